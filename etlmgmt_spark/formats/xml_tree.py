@@ -24,6 +24,7 @@ _MISTAKES = {
     "ERR_DOCUMENT_END": "extra content after the root element",
     "ERR_INVALID_CHAR": "invalid character",
 }
+_HIDING = re.compile(rb"<[!?]")
 _HIDDEN = rb"!--.*?-->|!\[CDATA\[.*?\]\]>|\?.*?\?>"
 
 
@@ -34,6 +35,16 @@ def parse(content: bytes) -> Element:
         if limit := _limit_in(str(error)):
             raise UnreadableError(limit) from error
         raise
+
+
+def xml(element: Element) -> bytes:
+    """In UTF-8, which Python encodes faster than libxml2 does."""
+    return etree.tostring(element, encoding="unicode", with_tail=False).encode()
+
+
+def has_hidden_parts(content: bytes) -> bool:
+    """Comments, CDATA or instructions, in which markup is only text."""
+    return _HIDING.search(content) is not None
 
 
 class _NoTree:

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 # What may be a parameter in a name or in SQL: `${name}`, `$$name`, `$name`, and PowerCenter's
 # `$$$SessStartTime` and `$PMname@TableName`. `$100` and `V$PARAMETER` hold none.
 PARAMETER = re.compile(
-    r"\$\{[^}]*\}|\$\$\$(?i:SessStartTime)|\$\$\w+|\$(?i:PM\w+@(?:TableName|num\w+Rows))"
-    r"|(?<![A-Za-z0-9$])\$[^\W\d]\w*"
-    r"|\$(?i:Param(?!eter)|PM(?:Workflow|Session|Mapping|Folder))\w+"
+    # With the `$` in front of all, a search skips to the next one.
+    r"\$(?:\{[^}]*\}|\$\$(?i:SessStartTime)|\$\w+|(?i:PM\w+@(?:TableName|num\w+Rows))"
+    r"|(?<![A-Za-z0-9$]\$)[^\W\d]\w*"
+    r"|(?i:Param(?!eter)|PM(?:Workflow|Session|Mapping|Folder))\w+)"
 )
 # The server's or the session's, which no workflow declares.
 RUN_PARAMETER = re.compile(r"\$(?![${])|\$\$\$")

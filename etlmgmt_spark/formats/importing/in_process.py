@@ -15,6 +15,7 @@ from etlmgmt_spark.formats.importing.reports import UNREADABLE, Gap, Report, by_
 from etlmgmt_spark.formats.importing.scanning import Scanner
 from etlmgmt_spark.formats.options import MB, ImportOptions
 from etlmgmt_spark.formats.secrets.ledger import misjudged, needed_by
+from etlmgmt_spark.gc_tuning import few_collections
 from etlmgmt_spark.model.repository import MemoryRepository
 from etlmgmt_spark.model.schedule import ControlFlow
 from etlmgmt_spark.model.workflow import Workflow
@@ -38,6 +39,7 @@ class Imported:
         )
 
 
+@few_collections()
 def import_files(
     files: Iterable[File], importers: Mapping[str, Importer], options: ImportOptions
 ) -> Imported:

@@ -14,23 +14,25 @@ from etlmgmt_spark.formats.java.syntax import Node, parse, tokens_of, unquoted
 from etlmgmt_spark.model.conversions import converted, integer_in
 from etlmgmt_spark.model.expression import Expr
 
-_Index = dict[str, list[tuple[Form, Node]]]
+# By the text of its top node: a form, its tree, and the methods that it calls.
+_Index = dict[str, list[tuple[Form, Node, frozenset[str]]]]
 
 
 class Idioms:
     """Of the expression that has these tokens."""
 
     def __init__(self, tokens: Sequence[str]) -> None:
-        self._tokens = tokens
+        self._tokens, self._words = tokens, frozenset(tokens)
         patterns = {b for a, b in zip(tokens, tokens[2:], strict=False) if a == "SimpleDateFormat"}
         self._masked = _index(f for p in patterns for f in forms.masked(mask_of(unquoted(p)) or ""))
 
     def at(self, node: Node) -> Iterator[tuple[Form, dict[int, Node]]]:
         """Each form that it has, with the code of the arguments by their places."""
         called = _as_method(node)
-        for form, template in (*_fixed().get(called.text, ()), *self._masked.get(called.text, ())):
+        listed = (*_fixed().get(called.text, ()), *self._masked.get(called.text, ()))
+        for form, template, methods in listed:
             holes: dict[int, Node] = {}
-            if self._fits(template, called, holes):
+            if methods <= self._words and self._fits(template, called, holes):
                 yield form, holes
 
     def _fits(self, template: Node, node: Node, holes: dict[int, Node]) -> bool:
@@ -101,8 +103,13 @@ def _index(listed: Iterable[Form]) -> _Index:
         template = parse(tokens_of(form.code))
         assert template, form.code
         template = _with_methods(template)
-        found[template.text].append((form, template))
+        found[template.text].append((form, template, _methods(template)))
     return found
+
+
+def _methods(template: Node) -> frozenset[str]:
+    own = [template.text] if template.kind == "method" else []
+    return frozenset(own).union(*map(_methods, template.parts))
 
 
 def _with_methods(node: Node) -> Node:

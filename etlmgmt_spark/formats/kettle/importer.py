@@ -122,12 +122,13 @@ class _Builder:
 
     def workflow(self, objects: Sequence[RawObject], variant: str) -> Workflow:
         self._last = objects
-        return self._read(lambda _: None, variant)
+        return self._read(None, variant)
 
-    def _read(self, change: Callable[[Sequence[Node]], None], variant: str = "") -> Workflow:
+    def _read(self, change: Callable[[Sequence[Node]], None] | None, variant: str = "") -> Workflow:
         objects = self._last
         root, *shared = (xml_tree.parse(raw.content) for raw in objects)
-        change(Node(root).all(self.flavour.step))
+        if change:
+            change(Node(root).all(self.flavour.step))
         key, where = objects[0].key, where_is(objects[0])
         return replace(read_transformation(root, key, self.flavour, where, shared), variant=variant)
 

@@ -88,15 +88,19 @@ def _is_minor(path: str, text: str, leaf: Element) -> bool:
     """Sizes and masks say how a value is printed. But a number is rounded to its precision when it
     is loaded, and a mask such as `#%` changes the number that a text is taken for.
     """
-    tag, item = str(leaf.tag).lower(), leaf.getparent()
-    kind = "" if item is None else Node(item).first("type", "value_type", "target_type")
+    tag = str(leaf.tag).lower()
     if tag.endswith("precision"):
-        return kind in (*_NO_NUMBERS, "Integer")
+        return _type_beside(leaf) in (*_NO_NUMBERS, "Integer")
     if tag in ("format", "conversion_mask"):
-        return kind in _NO_NUMBERS or not text.strip("#0.;-")
+        return _type_beside(leaf) in _NO_NUMBERS or not text.strip("#0.;-")
     if tag in ("group", "decimal", "currency"):
-        return kind in _NO_NUMBERS
+        return _type_beside(leaf) in _NO_NUMBERS
     return tag.endswith("length") or path == "copies"
+
+
+def _type_beside(leaf: Element) -> str:
+    item = leaf.getparent()
+    return "" if item is None else Node(item).first("type", "value_type", "target_type")
 
 
 def _label(item: Element) -> str:

@@ -1,6 +1,6 @@
 """Settings, which both tools store as the text of elements."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from lxml import etree
@@ -13,6 +13,8 @@ COMMON = frozenset(
     {"name", "type", "description", "distribute", "custom_distribution", "copies", "GUI"}
     | {"partitioning", "target_step_partitioning", "cluster_schema", "remotesteps", "attributes"}
 )
+# The path, the value and the element of a setting.
+Leaf = tuple[str, str, Element]
 _NOTES = "etlmgmt"
 NOTES = f"attributes/group[name='{_NOTES}']"
 
@@ -75,7 +77,7 @@ class Node:
 
     def flat(self, skipped: Collection[str] = COMMON) -> Options:
         """Every setting that has a value, by its path. `put` is the inverse."""
-        found = list(leaves(self.element, skipped))
+        found = leaves(self.element, skipped)
         self.seen.update(leaf for _, _, leaf in found)
         return tuple(sorted((path, text) for path, text, _ in found))
 
@@ -96,23 +98,28 @@ def note(step: Element, key: str, value: str) -> None:
         add(step.findall(NOTES)[0], "attribute", [{"key": key, "value": value}])
 
 
-def leaves(
-    element: Element, skipped: Collection[str] = (), prefix: str = ""
-) -> Iterator[tuple[str, str, Element]]:
-    """The path, the value and the element of each setting that has a value."""
-    counts: dict[object, int] = {}
+def leaves(element: Element, skipped: Collection[str] = ()) -> list[Leaf]:
+    """Each setting that has a value."""
+    return _add_leaves([], element, skipped, "")
+
+
+def _add_leaves(
+    found: list[Leaf], element: Element, skipped: Collection[str], prefix: str
+) -> list[Leaf]:
+    counts: dict[str, int] = {}
     for child in element:
         tag = child.tag
         number = counts[tag] = counts.get(tag, 0) + 1
-        path = f"{prefix}{tag!s}[{number}]" if number > 1 else f"{prefix}{tag!s}"
+        path = f"{prefix}{tag}[{number}]" if number > 1 else f"{prefix}{tag}"
         if path in skipped:
             continue
         for name, value in child.items():
-            yield f"{path}/@{name!s}", str(value), child
+            found.append((f"{path}/@{name!s}", str(value), child))
         if len(child):
-            yield from leaves(child, skipped, f"{path}/")
+            _add_leaves(found, child, skipped, f"{path}/")
         elif (text := child.text) and not (text.isspace() and _is_indentation(str(tag), text)):
-            yield path, text, child
+            found.append((path, text, child))
+    return found
 
 
 def _is_indentation(tag: str, blanks: str) -> bool:

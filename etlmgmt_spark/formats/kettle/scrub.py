@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import pairwise
 
-from lxml import etree
-
 from etlmgmt_spark.formats.secrets import ledger, shapes
 from etlmgmt_spark.formats.secrets.finding import Kind
 from etlmgmt_spark.formats.secrets.names import Secrecy, secrecy
 from etlmgmt_spark.formats.secrets.scrubber import Scrubber, Spelling
 from etlmgmt_spark.formats.secrets.suspects import Suspects
-from etlmgmt_spark.formats.xml_tree import Element
+from etlmgmt_spark.formats.xml_tree import Element, xml
 
 _SPELLING = Spelling("kettle", re.compile(r"\$\{([^${}]+)\}|%%([\w.]+)%%"), "${{{}}}")
 _READ_BY_SCRIPT = re.compile(r"""get(?:Variable|Parameter\w*)\(\s*["']([^"']+)""")
@@ -31,6 +29,7 @@ _SUSPECTS = Suspects(
     r"|documentation|source|sql|query|condition)>[^<]"
 )
 _NAMES_A_LOGIN = re.compile(r"name|server|host|database|user|login", re.I)
+_ARGUMENT = re.compile(r"argument\d*")
 _CONSTANT_STEPS = ("Constant", "RowGenerator", "DataGrid")
 _REQUEST_STEPS = ("Rest", "HTTP", "Http", "HTTPPOST", "HttpPost")
 # Where an element names something, and a sibling gives that thing's value.
@@ -52,7 +51,7 @@ _SHORTEST = 4
 
 def scrub(root: Element, owner: str) -> tuple[bytes, int]:
     """The element's text without secrets, and their number."""
-    content = etree.tostring(root, encoding="utf-8")
+    content = xml(root)
     scrubber, declared = Scrubber(_SPELLING, owner, content), dict(_declared(root))
     done = {*declared, *_scrub_requests(root, scrubber), *_scrub_arguments(root, scrubber)}
     done.update(_scrub_entries(root, scrubber))
@@ -68,7 +67,7 @@ def scrub(root: Element, owner: str) -> tuple[bytes, int]:
                 element.text = clean
     for holder, name in declared.items():
         holder.text = scrubber.parameter(name, holder.text or "")
-    return etree.tostring(root, encoding="utf-8") if scrubber.count else content, scrubber.count
+    return xml(root) if scrubber.count else content, scrubber.count
 
 
 def scrub_variables(values: Mapping[str, str], owner: str) -> tuple[dict[str, str], int]:
@@ -112,7 +111,8 @@ def _type_of(element: Element) -> str:
 
 def _declared(root: Element) -> Iterator[tuple[Element, str]]:
     for tag, naming, holding in _DECLARED:
-        for element in root.iter(tag):
+        # Few of the many fields have a `variable_name`.
+        for element in root.iter(tag) if next(root.iter(naming), None) is not None else ():
             name = element.findtext(naming)
             if name and (secrecy(name) or not name.startswith(_OF_THE_ENGINE)):
                 holders = element.iterchildren(*holding)
@@ -169,7 +169,7 @@ def _scrub_requests(root: Element, scrubber: Scrubber) -> list[Element]:
 def _scrub_arguments(root: Element, scrubber: Scrubber) -> Iterator[Element]:
     """A shell entry has an element for each, so `--password` and its value are in two."""
     for entry in root.iter("entry", "action"):
-        holders = [e for e in entry.iter() if re.fullmatch(r"argument\d*", str(e.tag)) and e.text]
+        holders = [e for e in entry.iter() if _ARGUMENT.fullmatch(e.tag) and e.text]
         program = entry.findtext("filename") or ""
         clean = scrubber.arguments([program, *(holder.text or "" for holder in holders)])
         for holder, text in zip(holders, clean[1:], strict=True):

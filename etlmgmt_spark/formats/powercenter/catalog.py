@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from lxml import etree
 
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model.column import Table
 from etlmgmt_spark.model.operations import Options
 
@@ -12,10 +13,6 @@ Element = etree._Element
 
 TOOL = "powercenter"
 _MAX_SHORTCUT_HOPS = 8
-
-
-def xml(element: Element) -> bytes:
-    return etree.tostring(element, encoding="UTF-8", xml_declaration=False, with_tail=False)
 
 
 def own_attributes(element: Element | None) -> dict[str, str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from etlmgmt_spark.formats.powercenter.catalog import Element
+from etlmgmt_spark.formats.xml_tree import has_hidden_parts
 
 _ATTRIBUTES = (
     *("FROMFIELD", "FROMINSTANCE", "FROMINSTANCETYPE"),
@@ -12,7 +13,6 @@ _ATTRIBUTES = (
 # The values of these attributes, in this order.
 Connector = tuple[str, ...]
 
-_HIDING = re.compile(rb"<[!?]")
 _PLAIN_VALUE = r' ?="([^"&\t\r\n]*+)"'
 _AS_EXPORTED = re.compile(rf"<CONNECTOR{''.join(f' {a}{_PLAIN_VALUE}' for a in _ATTRIBUTES)}/>\s*+")
 
@@ -20,7 +20,7 @@ _AS_EXPORTED = re.compile(rf"<CONNECTOR{''.join(f' {a}{_PLAIN_VALUE}' for a in _
 def lift_connectors(mapping: bytes) -> tuple[bytes, list[Connector]]:
     """The mapping without its connectors, and these, if all are spelt as the tool spells them."""
     start = mapping.find(b"<CONNECTOR")
-    if start < 0 or _HIDING.search(mapping):
+    if start < 0 or has_hidden_parts(mapping):
         return mapping, []
     parts = _AS_EXPORTED.split(mapping[start:].decode())
     step = len(_ATTRIBUTES) + 1

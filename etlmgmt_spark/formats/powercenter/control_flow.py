@@ -11,12 +11,12 @@ from etlmgmt_spark.formats.powercenter.catalog import (
     attributes,
     own_attributes,
     task_tag,
-    xml,
 )
 from etlmgmt_spark.formats.powercenter.datatypes import data_type
 from etlmgmt_spark.formats.powercenter.link_conditions import always_holds, needs_success
 from etlmgmt_spark.formats.powercenter.pmcmd import started_workflows
 from etlmgmt_spark.formats.powercenter.problems import invalid
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model.schedule import ControlFlow, Precedence, Task
 from etlmgmt_spark.model.workflow import Parameter, Problem
 

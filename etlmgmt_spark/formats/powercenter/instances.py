@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from etlmgmt_spark.errors import EtlmgmtError
-from etlmgmt_spark.formats.powercenter.catalog import Definition, Element, Folder, attributes, xml
+from etlmgmt_spark.formats.powercenter.catalog import Definition, Element, Folder, attributes
 from etlmgmt_spark.formats.powercenter.connectors import Connector, connectors_in
 from etlmgmt_spark.formats.powercenter.runtime import Runtime, Runtimes
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model.step import Origin
 from etlmgmt_spark.model.workflow import Problem
 

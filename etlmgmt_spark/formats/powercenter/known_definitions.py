@@ -8,8 +8,9 @@ from hashlib import blake2b
 
 from lxml import etree
 
-from etlmgmt_spark.formats.powercenter.catalog import Element, Folder, xml
+from etlmgmt_spark.formats.powercenter.catalog import Element, Folder
 from etlmgmt_spark.formats.powercenter.instances import Instance
+from etlmgmt_spark.formats.xml_tree import xml
 
 TAG = "HELD"
 

@@ -1,13 +1,14 @@
 """What a session says about one instance of its mapping."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from etlmgmt_spark.formats.powercenter.catalog import Element
 
 
-@dataclass(frozen=True)
-class Runtime:
+class Runtime(Struct, frozen=True):
     """`overrides` replace the instance's settings; `extension` sets up its reader or writer.
 
     `session` holds the session's own settings, and `values` the parameters that are known.
@@ -15,20 +16,20 @@ class Runtime:
     mapping and the workflow, and `initial` has the initial values that nothing replaces.
     """
 
-    overrides: Mapping[str, str] = field(default_factory=dict)
-    extension: Mapping[str, str] = field(default_factory=dict)
+    overrides: Mapping[str, str] = {}
+    extension: Mapping[str, str] = {}
     connection: str = ""
     dialect: str = ""
     is_relational: bool = False
     flat_file: Element | None = None
-    session: Mapping[str, str] = field(default_factory=dict)
-    values: Mapping[str, str] = field(default_factory=dict)
+    session: Mapping[str, str] = {}
+    values: Mapping[str, str] = {}
     native: tuple[bytes, ...] = ()
     is_remote: bool = False
     parts: tuple[Element, ...] = ()
     is_partitioned: bool = False
     declared: frozenset[str] = frozenset()
-    initial: Mapping[str, str] = field(default_factory=dict)
+    initial: Mapping[str, str] = {}
 
     def through(self, qualifier: "Runtime") -> "Runtime":
         """A source is read on its qualifier's connection."""

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from lxml import etree
 
 from etlmgmt_spark.formats.importing.objects import Key
-from etlmgmt_spark.formats.powercenter.catalog import Element, xml
+from etlmgmt_spark.formats.powercenter.catalog import Element
 from etlmgmt_spark.formats.secrets import finding, shapes
 from etlmgmt_spark.formats.secrets.finding import Kind
 from etlmgmt_spark.formats.secrets.names import Secrecy, secrecy
 from etlmgmt_spark.formats.secrets.placeholders import PLACEHOLDER
 from etlmgmt_spark.formats.secrets.scrubber import Scrubber, Spelling
-from etlmgmt_spark.formats.xml_tree import parse, start_tag, tag_end
+from etlmgmt_spark.formats.xml_tree import has_hidden_parts, parse, start_tag, tag_end, xml
 
 _SPELLING = Spelling("powercenter", re.compile(r"(\$\$\w+|\$Param\w+)", re.I), "$${}")
 _REFERENCE = re.compile(rb"\$(?:\$|[Pp][Aa][Rr][Aa][Mm])\w+")
@@ -67,7 +67,7 @@ _DECLARATIONS = {
 
 def scrub_object(content: bytes, key: Key) -> tuple[bytes, int]:
     """The object without its secrets, and their number. One that has none keeps its bytes."""
-    if b"<!" in content or b"<?" in content:
+    if has_hidden_parts(content):
         content = xml(parse(content))  # without comments, and with CDATA as plain text
     scrubber, parts, done = Scrubber(_SPELLING, "/".join(key[:5]), content), [], 0
     for suspect in _suspects(content):
@@ -108,7 +108,9 @@ def _scrub_markup(markup: bytes, scrubber: Scrubber) -> bytes:
     element, before = start_tag(tag), scrubber.count
     for attribute, value in element.items():
         if len(value) > 2:
-            element.set(attribute, _scrub_value(element, str(attribute), str(value), scrubber))
+            clean = _scrub_value(element, str(attribute), str(value), scrubber)
+            if clean != value:
+                element.set(attribute, clean)
     if scrubber.count > before:
         tag = xml(element) if tag.endswith(b"/>") else xml(element)[:-2] + b">"
     return tag + text

@@ -3,13 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace as replace_field
 from typing import Literal
 
 from msgspec.structs import replace
 
 from etlmgmt_spark.formats.powercenter import unmodelled
-from etlmgmt_spark.formats.powercenter.catalog import Element, Folder, attributes, xml
+from etlmgmt_spark.formats.powercenter.catalog import Element, Folder, attributes
 from etlmgmt_spark.formats.powercenter.control_flow import Run, components, text_of
 from etlmgmt_spark.formats.powercenter.datatypes import DIALECTS
 from etlmgmt_spark.formats.powercenter.mapping import Mapping
@@ -18,6 +17,7 @@ from etlmgmt_spark.formats.powercenter.problems import invalid
 from etlmgmt_spark.formats.powercenter.runtime import Runtime
 from etlmgmt_spark.formats.powercenter.start_values import StartValues
 from etlmgmt_spark.formats.powercenter.variables import named_in_run, self_references
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model.operations import Options
 from etlmgmt_spark.model.schedule import Action, Assignment, ControlFlow, Schedule
 from etlmgmt_spark.model.step import Step
@@ -123,7 +123,7 @@ def read_schedule(
     with_sql = (part for step in mapping.workflow.steps if step.statements for part in step.native)
     if any(map(_TABLE_NAME.search, (*schedule.native, *with_sql))):
         start.known |= mapping.table_names(runtimes)
-        runtimes = _Runtimes(run, replace_field(plain, values=start.for_names()), mapping)
+        runtimes = _Runtimes(run, replace(plain, values=start.for_names()), mapping)
     overrides = tuple(sorted(mapping.overrides(runtimes), key=lambda override: override.step))
     problems += [*runtimes.problems, *mapping.problems_under(overrides)]
     changed = [Step(override.step, override.operation) for override in overrides]
@@ -223,7 +223,7 @@ class _Runtimes:
         parts = (*runtime.parts, element)
         if element.tag == "SESSTRANSFORMATIONINST":
             flat_file = element.find("FLATFILE")
-            self.found[key] = replace_field(
+            self.found[key] = replace(
                 runtime, overrides=settings, flat_file=flat_file, native=native, parts=parts
             )
             return
@@ -234,7 +234,7 @@ class _Runtimes:
             dialect = DIALECTS.get(reference.get("CONNECTIONSUBTYPE", "").lower(), dialect)
         if connection and is_relational:
             self._connections[element.get("TYPE", "")].add((connection, dialect))
-        self.found[key] = replace_field(
+        self.found[key] = replace(
             runtime,
             extension={**runtime.extension, **settings},
             connection=connection,
@@ -265,9 +265,7 @@ class _Runtimes:
                     key = (instance.session_name.upper(), instance.type)
                     runtime = self.found.get(key, self._plain)
                     setting = {name[len(instance.session_name) + 1 :]: value}
-                    self.found[key] = replace_field(
-                        runtime, overrides={**runtime.overrides, **setting}
-                    )
+                    self.found[key] = replace(runtime, overrides={**runtime.overrides, **setting})
 
     def _connected(self, lookup: Runtime, settings: dict[str, str]) -> Runtime:
         """`$Source` and `$Target` are set by the session, or else are its only such connection."""
@@ -279,9 +277,7 @@ class _Runtimes:
             ]
             name = stated or (min(used) if len(used) == 1 else name)
         dialects = {d for found in self._connections.values() for c, d in found if c == name and d}
-        return replace_field(
-            lookup, connection=name, dialect=lookup.dialect or min(dialects, default="")
-        )
+        return replace(lookup, connection=name, dialect=lookup.dialect or min(dialects, default=""))
 
     def _strangers(self, mapping: Mapping) -> Iterator[Problem]:
         known = {instance.session_name.upper() for instance in mapping.instances}

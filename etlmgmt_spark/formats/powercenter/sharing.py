@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from etlmgmt_spark.formats.powercenter.catalog import Element, xml
+from etlmgmt_spark.formats.powercenter.catalog import Element
 from etlmgmt_spark.formats.powercenter.writer.elements import parse
 from etlmgmt_spark.formats.powercenter.writer.names import legal
 from etlmgmt_spark.formats.powercenter.writer.natives import StepNatives
 from etlmgmt_spark.formats.powercenter.writer.sessions.session_parts import session_name
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model.schedule import Schedule
 from etlmgmt_spark.model.step import Step
 

@@ -42,7 +42,7 @@ _CHANGES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 _BEFORE_A_QUERY = ("UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR")
 _AN_OBJECT = pattern(r" (?:TABLE|VIEW|INDEX|PROC|PROCEDURE|FUNCTION|TRIGGER|SCHEMA|DATABASE)\b")
 _A_SETTING = pattern(r" (?:NOCOUNT|IDENTITY_INSERT|XACT_ABORT|ANSI_\w+|ROWCOUNT \d+)\b")
-_LAST_WORD = re.compile(r"(\w+|\S)\s*\Z")
+_FIRST_WORD = re.compile(r"\s*+(\w+|\S)")
 
 _OPENS_A_BLOCK = pattern(
     r"\s*+(?:<<|DECLARE\b(?! (?:GLOBAL|LOCAL) TEMP)"
@@ -152,8 +152,8 @@ def _t_sql_starts(mask: str, start: int, stop: int) -> list[int]:
 def _continues(seen: list[str], word: str, found: re.Match[str]) -> bool:
     """`seen` are the words of the statement so far, of those that can start one."""
     mask, verb = found.string, seen[0]
-    last = _LAST_WORD.search(mask[max(0, found.start() - 200) : found.start()])
-    before = last[1].upper() if last else ""
+    last = _FIRST_WORD.match(mask[max(0, found.start() - 200) : found.start()][::-1])
+    before = last[1][::-1].upper() if last else ""
     if seen == ["WITH"] or before in (",", "OR", "GRANT", "REVOKE", "DENY", "BULK"):
         return True
     if word in ("SELECT", "WITH"):

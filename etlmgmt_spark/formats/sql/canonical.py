@@ -9,11 +9,12 @@ def canonical(statement: exp.Expr, dialect: str) -> str:
     tables = [node for node in nodes if isinstance(node, exp.Table)]
     selects = [node for node in nodes if isinstance(node, exp.Select)]
     has_one_table = len(tables) == 1 and len(selects) == 1 and selects[0] is statement
+    only = tables[0].alias_or_name.upper() if has_one_table else None
     for node in nodes:
         if isinstance(node, exp.Identifier):
             if not node.quoted and not node.name.isupper():
                 node.set("this", node.name.upper())
-        elif has_one_table and isinstance(node, exp.Column) and _is_of(node, tables[0]):
+        elif has_one_table and isinstance(node, exp.Column) and _is_of(node, only):
             node.set("table", None)
             node.set("db", None)
     generator = Dialect.get_or_raise(dialect or None).generator(comments=False)
@@ -22,10 +23,9 @@ def canonical(statement: exp.Expr, dialect: str) -> str:
     return generator.generate(statement, copy=False)
 
 
-def _is_of(column: exp.Column, table: exp.Table) -> bool:
+def _is_of(column: exp.Column, table: str | None) -> bool:
     # In ORDER BY, a bare name could mean an item of the select list.
-    is_own = column.table.upper() == table.alias_or_name.upper()
-    return is_own and not column.find_ancestor(exp.Order)
+    return column.table.upper() == table and not column.find_ancestor(exp.Order)
 
 
 def _order_conditions(where: exp.Where, generator: Generator) -> None:

@@ -21,13 +21,10 @@ _BUILT_IN = re.compile(
 
 
 def has_unseen_effects(statement: exp.Expr) -> bool:
-    """Whether it cascades to other tables, or acts on what is no table that it names."""
+    """Whether it cascades to other tables, or defines what is no table."""
     own = statement.args
     is_on_a_table = own.get("kind") in ("TABLE", "VIEW")
     is_definition = isinstance(statement, exp.Create | exp.Drop | exp.Alter)
-    named = (rows.this for rows in statement.find_all(exp.TableFromRows))
-    if any(not isinstance(name, exp.Func) for name in named):  # Snowflake's TABLE('name')
-        return True
     return str(own.get("option")).upper() == "CASCADE" or (is_definition and not is_on_a_table)
 
 

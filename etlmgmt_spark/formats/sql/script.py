@@ -88,9 +88,11 @@ class Script:
         columns = Columns(self._dialect, self._known, self._name, self._variables)
         changes = Changes(tree, columns)
         read = []
-        for node in tree.find_all(exp.Table, exp.Anonymous, bfs=False):
+        for node in tree.find_all(exp.Table, exp.Anonymous, exp.TableFromRows, bfs=False):
             if isinstance(node, exp.Anonymous):
                 self.functions.update(filter(None, [with_names(own_function(node))]))
+            elif isinstance(node, exp.TableFromRows):  # Snowflake's TABLE('name')
+                self.does_more |= not isinstance(node.this, exp.Func)
             elif isinstance(node.this, exp.Placeholder):  # it is given its table for `?`
                 self.does_more = True
             elif (

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import networkx as nx
-from lxml import etree
 from msgspec.structs import replace
 
 from etlmgmt_spark.formats.datasets import with_values
@@ -16,7 +15,7 @@ from etlmgmt_spark.formats.ssis.kinds import kind_of
 from etlmgmt_spark.formats.ssis.package import Package
 from etlmgmt_spark.formats.ssis.steps.rules import draw
 from etlmgmt_spark.formats.ssis.variables import Scope
-from etlmgmt_spark.formats.xml_tree import Element
+from etlmgmt_spark.formats.xml_tree import Element, xml
 from etlmgmt_spark.model import operations as ops
 from etlmgmt_spark.model.edit import map_datasets
 from etlmgmt_spark.model.run_settings import ERROR_LIMIT, HIGH_PRECISION, NATIVE
@@ -103,7 +102,7 @@ def _drawn(
 def _finished(drawing: Drawing) -> Iterator[Step]:
     """Every part keeps the whole component."""
     element, values = drawing.component.element, drawing.scope.values
-    native = (etree.tostring(element, encoding="utf-8", with_tail=False),)
+    native = (xml(element),)
     for step in drawing.steps:
         if values and step.tables:
             step = map_datasets(step, lambda dataset: with_values(dataset, values))

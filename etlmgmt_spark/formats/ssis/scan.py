@@ -25,7 +25,7 @@ from etlmgmt_spark.formats.ssis.assignments import SETS, assigned_by, bare, lock
 from etlmgmt_spark.formats.ssis.markup import TOOL, Node, local, selecting
 from etlmgmt_spark.formats.ssis.scrub import scrub
 from etlmgmt_spark.formats.xml_pieces import Piece
-from etlmgmt_spark.formats.xml_tree import Element
+from etlmgmt_spark.formats.xml_tree import Element, xml
 
 # The kinds of keys. No object has the last three: they tell `projects` what a package calls, which
 # of that package's parameters it sets, and which variables of its own callers.
@@ -95,11 +95,7 @@ def scan(path: str, pieces: Iterator[Piece]) -> Iterator[Found]:
                 (key_of(CONNECTION, node["DTSID"].upper()),),
             )
         secrets = scrub(root, (), f"{posixpath.dirname(path)}/{key.name}")
-        yield Found(key, "part", _bytes(root), piece.line, aliases=aliases, secrets=secrets)
-
-
-def _bytes(element: Element) -> bytes:
-    return etree.tostring(element, encoding="utf-8", with_tail=False)
+        yield Found(key, "part", xml(root), piece.line, aliases=aliases, secrets=secrets)
 
 
 def _package(root: Element, path: str, line: int) -> Iterator[Found]:
@@ -114,9 +110,9 @@ def _package(root: Element, path: str, line: int) -> Iterator[Found]:
         stub.set(FLOW, key.name)
         if (flow := flows.get(stub)) is not None:
             steps, at = len(flow.findall("components/component")), cast(int, flow.sourceline)
-            yield Found(key, "workflow", _bytes(flow), line + at - 1, ((own,),), steps=steps)
+            yield Found(key, "workflow", xml(flow), line + at - 1, ((own,),), steps=steps)
     if not root.get(FLOW):
-        content, needs = _bytes(root), tuple(dict.fromkeys(_needs(top)))
+        content, needs = xml(root), tuple(dict.fromkeys(_needs(top)))
         yield Found(own, "part", content, line, needs, secrets=secrets)
         runs = ((own,), *((key,) for key in keys))
         yield Found(key_of(RUNNER, name, name), "runner", content, line, runs)
@@ -140,7 +136,7 @@ def as_export(raw: RawObject) -> bytes:
         return raw.content
     root = etree.Element(f"{{{_SIGNS['Executable']}}}Executable", {FLOW: raw.key.name})
     root.append(xml_tree.parse(raw.content))
-    return _bytes(root)
+    return xml(root)
 
 
 def _flow_names(top: Node, stubs: list[Element]) -> list[str]:

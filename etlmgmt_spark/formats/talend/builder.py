@@ -12,7 +12,7 @@ from etlmgmt_spark.formats.talend import contexts, definitions, scan
 from etlmgmt_spark.formats.talend.contexts import Context
 from etlmgmt_spark.formats.talend.control_flow import control_flow, passed_values
 from etlmgmt_spark.formats.talend.flow import Flow
-from etlmgmt_spark.formats.talend.job import TOOL, Node, read_job, xml
+from etlmgmt_spark.formats.talend.job import TOOL, Node, read_job
 from etlmgmt_spark.formats.talend.natives import node_texts, shell
 from etlmgmt_spark.formats.talend.self_references import (
     between_steps,
@@ -27,7 +27,7 @@ from etlmgmt_spark.formats.talend.unmodelled import of_the_job
 from etlmgmt_spark.formats.talend.variables import Variables, context_source, declared
 from etlmgmt_spark.formats.talend.work import calls_in, handover_of, work_in
 from etlmgmt_spark.formats.work import absent_callee
-from etlmgmt_spark.formats.xml_tree import Element, parse
+from etlmgmt_spark.formats.xml_tree import Element, parse, xml
 from etlmgmt_spark.model.access import accesses
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.operations import Options

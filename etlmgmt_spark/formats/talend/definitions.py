@@ -1,40 +1,22 @@
-"""All that a file says about a component or about the order of a job, where no step can."""
+"""All that a file says about the order of a job, where no step can."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
-from etlmgmt_spark.formats.talend.harmless import COUNTING, ONLY_SHOWN
-from etlmgmt_spark.formats.talend.job import Connection, Job, Node
+from etlmgmt_spark.formats.talend.harmless import COUNTING
+from etlmgmt_spark.formats.talend.job import Connection, Job
 from etlmgmt_spark.formats.talend.subjobs import Subjobs
 from etlmgmt_spark.formats.talend.variables import IMPLICIT
-from etlmgmt_spark.formats.xml_tree import Element
 from etlmgmt_spark.model.shape import digest_of
 from etlmgmt_spark.model.workflow import Parameter
 
 _VARIABLE = re.compile(r'\bcontext\s*\.\s*(?:get(?:Property)?\s*\(\s*\\?")?(\w+)')
 
 
-def text_of(node: Node) -> str:
-    """Its settings, and what an editor of its own has saved."""
-    lines = [f"{name}={value}" for name, value in node.settings.meaningful()]
-    lines += (line for line in _attributes(node.element) if not line.startswith("componentName="))
-    for element in node.element.iterfind("nodeData//*"):
-        if own := [*_attributes(element), *(element.text or "").split()]:
-            depth = sum(1 for _ in element.iterancestors("nodeData", "children", "nodes"))
-            lines += [f"{element.tag!s} {depth}", *own]
-    return "\n".join(lines)
-
-
-def schemas_of(node: Node) -> Iterator[tuple[str, str]]:
-    """A component may check or convert by any length, pattern or default."""
-    for number, schema in enumerate(node.element.iterchildren("metadata"), 1):
-        for place, column in enumerate(schema.iterchildren("column"), 1):
-            yield f"column {place} of schema {number}", " ".join(sorted(_attributes(column)))
-
-
 def variables_in(texts: Iterable[str], parameters: Mapping[str, Parameter]) -> list[str]:
     """The parameters that Java names."""
-    names = {f"${{{name}}}" for text in texts for name in _VARIABLE.findall(text)}
+    found = (name for text in texts if "context" in text for name in _VARIABLE.findall(text))
+    names = {f"${{{name}}}" for name in found}
     return sorted(names & parameters.keys())
 
 
@@ -57,7 +39,7 @@ def digest_by_names(job: Job, subjobs: Subjobs) -> str:
         list(subjobs.members),
         [*map(job.settings.is_on, ("MULTI_THREAD_EXECATION", IMPLICIT))],
         sorted(
-            (n.name, n.component, text_of(n), [*schemas_of(n)], [n.settings[s] for s in counting])
+            (n.name, n.component, n.definition, [*n.schemas], [n.settings[s] for s in counting])
             for n in nodes
         ),
         sorted(
@@ -70,7 +52,3 @@ def digest_by_names(job: Job, subjobs: Subjobs) -> str:
             for c in job.connections
         ),
     )[:12]
-
-
-def _attributes(element: Element) -> list[str]:
-    return [f"{k!s}={v!s}" for k, v in element.items() if v and k not in ONLY_SHOWN]

@@ -123,7 +123,7 @@ class Flow:
         texts = [value for table in step.tables for _, value in table.layout]
         texts += (value for name, value in own.options if name.startswith(NATIVE))
         if step.kind == "opaque":
-            stated = node.settings.meaningful()
+            stated = node.meaningful
             texts += (v for n, v in stated if n != "PASS" and not node.settings.is_switched_off(n))
             texts += (str(v) for e in node.element.iterfind("nodeData//*") for v in e.values())
         if not (names := definitions.variables_in(texts, self._context.parameters)):

@@ -167,14 +167,20 @@ SWITCHES = (
 
 @lru_cache(maxsize=1 << 14)
 def is_harmless(owner: str, name: str, is_understood: bool = False) -> bool:
+    return _harmless_names(owner, is_understood).fullmatch(name) is not None
+
+
+@lru_cache(maxsize=1 << 10)
+def _harmless_names(owner: str, is_understood: bool) -> re.Pattern[str]:
     rules = (*HARMLESS, *WHERE_UNDERSTOOD) if is_understood else HARMLESS
-    return any(_applies(rule, owner, name) for rule in rules)
+    return re.compile("|".join(rule.names for rule in rules if re.fullmatch(rule.owners, owner)))
 
 
 @lru_cache(maxsize=1 << 14)
 def switches_of(owner: str, name: str) -> tuple[Switch, ...]:
-    return tuple(rule for rule in SWITCHES if _applies(rule, owner, name))
+    return tuple(rule for rule in _switches_in(owner) if re.fullmatch(rule.names, name))
 
 
-def _applies(rule: Harmless | Switch, owner: str, name: str) -> bool:
-    return bool(re.fullmatch(rule.names, name) and re.fullmatch(rule.owners, owner))
+@lru_cache(maxsize=1 << 10)
+def _switches_in(owner: str) -> list[Switch]:
+    return [rule for rule in SWITCHES if re.fullmatch(rule.owners, owner)]

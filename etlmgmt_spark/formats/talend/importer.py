@@ -10,7 +10,8 @@ from etlmgmt_spark.formats.talend.builder import Builder
 from etlmgmt_spark.formats.talend.job import TOOL
 from etlmgmt_spark.formats.talend.projects import PROJECTS
 
-_NO_CONTENT = re.compile(rb'posX="-?\d+" posY="-?\d+"| %s="\w+"' % scan.CHECKED.encode())
+_PLACE = re.compile(rb'posX="-?\d+" posY="-?\d+"')
+_MARK = re.compile(rb' %s="\w+"' % scan.CHECKED.encode())
 _LATEST = 1 << 40
 
 
@@ -18,7 +19,8 @@ def _digest(raw: RawObject) -> bytes:
     """Line ends, places on the canvas, error marks, authors and having a caller do not count."""
     if raw.key.kind in (scan.CALLED, scan.AUTHOR):
         return b""
-    return hashlib.sha256(_NO_CONTENT.sub(b"", raw.content.replace(b"\r", b""))).digest()
+    content = raw.content.replace(b"\r", b"")
+    return hashlib.sha256(_PLACE.sub(b"", _MARK.sub(b"", content))).digest()
 
 
 def _misfit(runner: RawObject, job: RawObject) -> int:

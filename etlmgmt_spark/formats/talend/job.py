@@ -6,10 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, repeat
 
-from lxml import etree
-
 from etlmgmt_spark.errors import EtlmgmtError
-from etlmgmt_spark.formats.talend.harmless import JOB, LINK
+from etlmgmt_spark.formats.talend.harmless import JOB, LINK, ONLY_SHOWN
 from etlmgmt_spark.formats.talend.settings import Settings
 from etlmgmt_spark.formats.xml_tree import Element
 
@@ -35,10 +33,6 @@ class NotUnderstoodError(Exception):
     """Why a component stays opaque."""
 
 
-def xml(element: Element) -> bytes:
-    return etree.tostring(element, encoding="utf-8", with_tail=False)
-
-
 @dataclass(frozen=True, eq=False)
 class Node:
     """A component. One from a joblet is named `<instance>/<name>`."""
@@ -54,6 +48,31 @@ class Node:
     def is_active(self) -> bool:
         return self.settings["ACTIVATE"] != "false"
 
+    @cached_property
+    def meaningful(self) -> list[tuple[str, str]]:
+        """Its settings that may bear on a run."""
+        return [*self.settings.meaningful()]
+
+    @cached_property
+    def definition(self) -> str:
+        """Its settings, and what an editor of its own has saved."""
+        lines = [f"{name}={value}" for name, value in self.meaningful]
+        lines += (line for line in _stated(self.element) if not line.startswith("componentName="))
+        for element in self.element.iterfind("nodeData//*"):
+            if own := [*_stated(element), *(element.text or "").split()]:
+                depth = sum(1 for _ in element.iterancestors("nodeData", "children", "nodes"))
+                lines += [f"{element.tag!s} {depth}", *own]
+        return "\n".join(lines)
+
+    @cached_property
+    def schemas(self) -> tuple[tuple[str, str], ...]:
+        """A component may check or convert by any length, pattern or default."""
+        return tuple(
+            (f"column {place} of schema {number}", " ".join(sorted(_stated(column))))
+            for number, schema in enumerate(self.element.iterchildren("metadata"), 1)
+            for place, column in enumerate(schema.iterchildren("column"), 1)
+        )
+
     def sibling(self, setting: str) -> str:
         """The name of the component that a setting names."""
         instance, slash, _ = self.name.rpartition("/")
@@ -61,10 +80,14 @@ class Node:
 
     def metadata(self, name: str = "", connector: str = "") -> Element | None:
         """The schema of this connector; of several, the one of this name. Names go stale."""
-        schemas = self.element.findall("metadata")
+        schemas = [*self.element.iterchildren("metadata")]
         schemas = [m for m in schemas if m.get("connector") == connector] or schemas
         found = [m for m in schemas if m.get("name") == name] or schemas
         return found[0] if found else None
+
+
+def _stated(element: Element) -> list[str]:
+    return [f"{k!s}={v!s}" for k, v in element.items() if v and k not in ONLY_SHOWN]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,10 @@ from lxml import etree
 
 from etlmgmt_spark.formats.importing.file_head import Head
 from etlmgmt_spark.formats.importing.objects import WORKFLOW, Found, Key, Need
-from etlmgmt_spark.formats.talend.job import PLACE, TOOL, xml
+from etlmgmt_spark.formats.talend.job import PLACE, TOOL
 from etlmgmt_spark.formats.talend.scrub import scrub
 from etlmgmt_spark.formats.xml_pieces import TAG_REST, Piece
-from etlmgmt_spark.formats.xml_tree import Element, parse, tag_end
+from etlmgmt_spark.formats.xml_tree import Element, parse, tag_end, xml
 
 JOB, JOBLET, PROPERTIES, CONTEXT = "job", "joblet", "properties", "context"
 FLOW, LAUNCH = "flow", "launch"

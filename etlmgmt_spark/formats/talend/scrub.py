@@ -13,9 +13,8 @@ from etlmgmt_spark.formats.secrets.names import Secrecy, secrecy
 from etlmgmt_spark.formats.secrets.placeholders import PLACEHOLDER
 from etlmgmt_spark.formats.secrets.scrubber import Scrubber, use_of
 from etlmgmt_spark.formats.secrets.suspects import Suspects
-from etlmgmt_spark.formats.talend.job import xml
 from etlmgmt_spark.formats.talend.scrub_java import LITERAL, SPELLING, Joined, without
-from etlmgmt_spark.formats.xml_tree import Element, parse
+from etlmgmt_spark.formats.xml_tree import Element, has_hidden_parts, parse, xml
 
 SECRET = re.compile(rf"\b{PLACEHOLDER.pattern}\b")
 
@@ -48,7 +47,7 @@ _find_sign = finding.searcher(finding.SIGN, r"context\.")
 def scrub(content: bytes, key: Key) -> tuple[bytes, int]:
     """The item without its secrets, and their number. One that has none keeps its bytes."""
     root = parse(content)
-    if b"<!" in content or b"<?" in content:
+    if has_hidden_parts(content):
         content = xml(root)  # without comments, and with CDATA as plain text
     item = _Item(Scrubber(SPELLING, "/".join(key[:5]), content))
     suspects = _SUSPECTS.among(root, content)

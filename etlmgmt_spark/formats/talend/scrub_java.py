@@ -10,7 +10,7 @@ from etlmgmt_spark.formats.secrets.placeholders import REMOVED
 from etlmgmt_spark.formats.secrets.scrubber import Scrubber, Spelling
 
 SPELLING = Spelling(
-    "talend", re.compile(r"""\bcontext\.(?:get(?:Property)?\(\s*"(\w+)|(\w+))"""), "{}"
+    "talend", re.compile(r"""context(?<!\wcontext)\.(?:get(?:Property)?\(\s*"(\w+)|(\w+))"""), "{}"
 )
 LITERAL = re.compile(r'"(?:[^"\\]|\\.)*"', re.S)
 _TOKEN = re.compile(rf"""//[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)'|({LITERAL.pattern})""", re.S)

@@ -12,9 +12,9 @@ from etlmgmt_spark.formats.importing.in_process import read_contents
 from etlmgmt_spark.formats.talend import harmless
 from etlmgmt_spark.formats.talend.builder import BY_NAMES
 from etlmgmt_spark.formats.talend.importer import IMPORTER
-from etlmgmt_spark.formats.talend.job import LOOKUP, node_of, read_job, xml
+from etlmgmt_spark.formats.talend.job import LOOKUP, node_of, read_job
 from etlmgmt_spark.formats.talend.natives import filled
-from etlmgmt_spark.formats.xml_tree import Element, parse
+from etlmgmt_spark.formats.xml_tree import Element, parse, xml
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.identity import identity
 

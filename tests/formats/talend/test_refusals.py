@@ -3,8 +3,7 @@
 import pytest
 
 from etlmgmt_spark.formats.registry import read_exports
-from etlmgmt_spark.formats.talend.job import xml
-from etlmgmt_spark.formats.xml_tree import parse
+from etlmgmt_spark.formats.xml_tree import parse, xml
 from etlmgmt_spark.rewrite.deploy import deploy
 from etlmgmt_spark.rewrite.merge.merge import merge
 from tests.formats.talend.jobs import Job, Out

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from etlmgmt_spark.errors import RefusedError
 from etlmgmt_spark.formats.filling import expanded
-from etlmgmt_spark.formats.powercenter.catalog import xml
 from etlmgmt_spark.formats.powercenter.parameter_file import OWN_FILE
 from etlmgmt_spark.formats.powercenter.sharing import moved
 from etlmgmt_spark.formats.powercenter.templates.blanking import IN_SESSION, Opened
@@ -25,6 +24,7 @@ from etlmgmt_spark.formats.secrets.ledger import keeping_values
 from etlmgmt_spark.formats.templating.blanks import Blank, Parameters, Slot, stated_in
 from etlmgmt_spark.formats.templating.drafts import Draft, Run
 from etlmgmt_spark.formats.writing.renaming import rename
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model import operations as ops
 from etlmgmt_spark.model.column import Table
 from etlmgmt_spark.model.dataset import Dataset

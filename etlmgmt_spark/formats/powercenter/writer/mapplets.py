@@ -7,7 +7,7 @@ from dataclasses import replace as with_fields
 from msgspec.structs import replace
 
 from etlmgmt_spark.errors import RefusedError
-from etlmgmt_spark.formats.powercenter.catalog import Element, xml
+from etlmgmt_spark.formats.powercenter.catalog import Element
 from etlmgmt_spark.formats.powercenter.writer.body import Body, End
 from etlmgmt_spark.formats.powercenter.writer.elements import (
     content,
@@ -25,6 +25,7 @@ from etlmgmt_spark.formats.powercenter.writer.natives import Native, local, nati
 from etlmgmt_spark.formats.powercenter.writer.place import Place
 from etlmgmt_spark.formats.powercenter.writer.transformations import BOUNDARIES
 from etlmgmt_spark.formats.powercenter.writer.types import type_attributes
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model.edit import take_name
 from etlmgmt_spark.model.graph import Graph, Port
 from etlmgmt_spark.model.step import Step

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from etlmgmt_spark.formats.java.lower import lower, lower_test
 from etlmgmt_spark.formats.java.scope import Scope
 from etlmgmt_spark.formats.talend.contexts import JOB_NAME, Context, Names
-from etlmgmt_spark.formats.talend.job import STEP, Job, Node, NotUnderstoodError, xml
+from etlmgmt_spark.formats.talend.job import STEP, Job, Node, NotUnderstoodError
 from etlmgmt_spark.formats.talend.routines import ROUTINES
 from etlmgmt_spark.formats.talend.schema import Entry
 from etlmgmt_spark.formats.talend.steps.never_null import sure_outputs
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model import operations as ops
 from etlmgmt_spark.model.column import Column
 from etlmgmt_spark.model.expression import Expr, Formula, column, literal

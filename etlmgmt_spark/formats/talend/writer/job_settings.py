@@ -10,7 +10,7 @@ from lxml import etree
 from etlmgmt_spark.errors import RefusedError
 from etlmgmt_spark.formats.secrets.names import Secrecy, secrecy
 from etlmgmt_spark.formats.talend import variables
-from etlmgmt_spark.formats.talend.job import FIXED, GIVEN, PLACE, TOOL, Job, read_job, xml
+from etlmgmt_spark.formats.talend.job import FIXED, GIVEN, PLACE, TOOL, Job, read_job
 from etlmgmt_spark.formats.talend.scan import MAPPER
 from etlmgmt_spark.formats.talend.schema import type_id
 from etlmgmt_spark.formats.talend.scrub import SECRET
@@ -18,7 +18,7 @@ from etlmgmt_spark.formats.talend.settings import Cells
 from etlmgmt_spark.formats.talend.subjobs import Subjobs
 from etlmgmt_spark.formats.talend.writer.expressions import variable
 from etlmgmt_spark.formats.talend.writer.parts import put
-from etlmgmt_spark.formats.xml_tree import Element, parse
+from etlmgmt_spark.formats.xml_tree import Element, parse, xml
 from etlmgmt_spark.model.places import open_parameters
 from etlmgmt_spark.model.schedule import Schedule
 from etlmgmt_spark.model.workflow import COMPUTED, Parameter, Workflow

@@ -9,7 +9,7 @@ from etlmgmt_spark.errors import EtlmgmtError, RefusedError
 from etlmgmt_spark.formats.importing.in_process import read_contents
 from etlmgmt_spark.formats.talend import natives
 from etlmgmt_spark.formats.talend.importer import IMPORTER
-from etlmgmt_spark.formats.talend.job import TOOL, xml
+from etlmgmt_spark.formats.talend.job import TOOL
 from etlmgmt_spark.formats.talend.self_references import (
     reaching_across,
     rows_in_settings,
@@ -25,7 +25,7 @@ from etlmgmt_spark.formats.talend.writer.job_settings import JobSettings
 from etlmgmt_spark.formats.talend.writer.lowering import in_talend_terms
 from etlmgmt_spark.formats.talend.writer.routes import meeting, routes_of, waiting
 from etlmgmt_spark.formats.talend.writer.rules import inexpressible
-from etlmgmt_spark.formats.xml_tree import Element, parse
+from etlmgmt_spark.formats.xml_tree import Element, parse, xml
 from etlmgmt_spark.model.access import accesses
 from etlmgmt_spark.model.dataset import Dataset
 from etlmgmt_spark.model.edit import map_datasets

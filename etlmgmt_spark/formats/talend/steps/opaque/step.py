@@ -6,8 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from etlmgmt_spark.formats.talend import definitions
-from etlmgmt_spark.formats.talend.job import Connection, Node, NotUnderstoodError, xml
+from etlmgmt_spark.formats.talend.job import Connection, Node, NotUnderstoodError
 from etlmgmt_spark.formats.talend.steps import databases, elt, files
 from etlmgmt_spark.formats.talend.steps.components import schema_of
 from etlmgmt_spark.formats.talend.steps.mapper import Rows
@@ -15,6 +14,7 @@ from etlmgmt_spark.formats.talend.steps.opaque import maps, rows, scripts, store
 from etlmgmt_spark.formats.talend.steps.opaque.ends import Ends, Rule
 from etlmgmt_spark.formats.talend.steps.opaque.stores import Effects
 from etlmgmt_spark.formats.talend.steps.step_builder import StepBuilder
+from etlmgmt_spark.formats.xml_tree import xml
 from etlmgmt_spark.model import operations as ops
 from etlmgmt_spark.model.column import Column
 
@@ -45,12 +45,12 @@ def opaque(
     sql, tables, flows = _effects(ends, job)
     operation = ops.Opaque(
         "a script" if node.component in _SCRIPTS else why,
-        definitions.text_of(node),
+        node.definition,
         sql=sql,
         tables=tables,
         can_abort=_aborts(node),
         flows=tuple(dict.fromkeys(flows)),
-        options=tuple(definitions.schemas_of(node)),
+        options=node.schemas,
     )
     ports = drawing.add("", operation, columns, {into[k]: p for k, p in ends.arriving.items()})
     around = [xml(link.element) for link in (*inputs, *outputs)]
@@ -82,6 +82,6 @@ def _effects(ends: Ends, job: str) -> Effects:
 def _aborts(node: Node) -> bool:
     """Whether it is there to stop the run."""
     if node.component in _SCRIPTS:
-        return any(_THROWS.search(value) for _, value in node.settings.meaningful())
+        return any(_THROWS.search(value) for _, value in node.meaningful)
     is_told_to = node.component != "tMap" and any(map(node.settings.is_on, _STOPPING))
     return is_told_to or node.component in ("tDie", "tAssert")
