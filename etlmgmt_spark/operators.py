@@ -184,7 +184,7 @@ def lineage(
     from etlmgmt_spark.lineage.upstream import traced, why_no_source
     from etlmgmt_spark.lineage.walk import Walker
 
-    walker = Walker(warehouse.rows, certain)
+    walker = Walker(warehouse, certain)
     spot = walker.spot(subject, warehouse.dataset_id)
     sources, notes = traced(walker, spot, direct)
     if (more := len(notes) - _MOST_NOTES) > 0:
@@ -202,7 +202,7 @@ def impact(
     from etlmgmt_spark.lineage.subjects import changes_of
     from etlmgmt_spark.lineage.walk import Walker
 
-    walker = Walker(warehouse.rows, certain)
+    walker = Walker(warehouse, certain)
     stated = changes_of(warehouse, walker, subjects, changes)
     notes = (walker.ambiguity(change.spot) for change in stated if isinstance(change, Change))
     return impact(walker, stated), [*filter(None, notes)]

@@ -1,11 +1,19 @@
 """`etlmgmt impact`: what a change reaches."""
 
 from argparse import ArgumentParser
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from etlmgmt_spark import operators
-from etlmgmt_spark.cli.call import DONE, Call
+from etlmgmt_spark.cli.call import DONE, Call, Records
+
+if TYPE_CHECKING:
+    from etlmgmt_spark.lineage.impact import Effect
 
 _COLUMNS = ("effect", "workflow_id", "dataset", "column", "gap", "possible", "reason", "path")
+_FOLDED = ("effect", "workflow_id", "dataset", "gap", "possible", "reason", "columns")
+_MOST_LINES = 10_000
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -33,5 +41,23 @@ def run(call: Call) -> int:
         call.say(
             "To see what would be truncated, give the new type: --change 'retype=varchar(80)'."
         )
-    call.print([e._asdict() for e in effects if not (args.certain and e.possible)], _COLUMNS)
+    if args.certain:
+        effects = [effect for effect in effects if not effect.possible]
+    if args.format == "table" and len(effects) > _MOST_LINES:
+        call.print(_folded(effects))
+        call.say(
+            f"These {len(effects):,} effects are shown by dataset. "
+            "--format csv or json gives each its own row, with its reason and path."
+        )
+    else:
+        call.print([effect._asdict() for effect in effects], _COLUMNS)
     return DONE
+
+
+def _folded(effects: "Sequence[Effect]") -> Records:
+    """What is only affected loses its reason, so that its columns share a line."""
+    lines: dict[tuple[object, ...], dict[str, None]] = defaultdict(dict)
+    for workflow_id, dataset, column, effect, reason, gap, _, _, possible in effects:
+        why = "" if effect == "affected" else reason
+        lines[effect, workflow_id, dataset, gap, possible, why][column] = None
+    return [dict(zip(_FOLDED, (*line, [*own]), strict=True)) for line, own in lines.items()]

@@ -6,6 +6,9 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from itertools import chain
+from types import NoneType
+from typing import Any
 
 Rows = Sequence[Sequence[object]]
 
@@ -13,6 +16,7 @@ Rows = Sequence[Sequence[object]]
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _WIDEST_PADDED = 80
+_json_cell = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def say(message: str) -> None:
@@ -25,8 +29,13 @@ def print_text(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    text = json.dumps(_plain(value), indent=2 if sys.stdout.isatty() else None, ensure_ascii=False)
-    print(_CONTROLS.sub(lambda m: "\n" if m[0] == "\n" else f"\\u{ord(m[0]):04x}", text))
+    from msgspec.json import encode, format
+
+    data = encode(value if _is_plain([value]) else _plain(value))
+    text = format(data, indent=2 if sys.stdout.isatty() else 0).decode()
+    if not text.isascii() or "\x7f" in text:  # JSON itself escapes the other controls
+        text = _CONTROLS.sub(lambda m: "\n" if m[0] == "\n" else f"\\u{ord(m[0]):04x}", text)
+    print(text)
 
 
 def print_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -51,12 +60,25 @@ def _column(name: str, values: Sequence[object]) -> Iterator[str]:
     return map(cache(partial(_padded, width, all(map(_is_number, values)))), cells)
 
 
+def _is_plain(values: list[Any]) -> bool:
+    """Whether all are in JSON's own types. It goes by levels, as a result may have millions."""
+    kinds = set(map(type, values)) - {str, int, bool, float, NoneType}
+    if not kinds or not kinds <= {list, tuple, dict}:
+        return not kinds
+    held = [value for value in values if type(value) in kinds]
+    if dict in kinds:
+        if set(map(type, chain.from_iterable(v for v in held if type(v) is dict))) - {str}:
+            return False
+        held = [value.values() if type(value) is dict else value for value in held]
+    return _is_plain([*chain.from_iterable(held)])
+
+
 def _plain(value: object) -> object:
     """The value in JSON's own types."""
     if value is None or isinstance(value, (str, int)):
         return value
     if isinstance(value, float):
-        return value if abs(value) < float("inf") else None
+        return float(value) if abs(value) < float("inf") else None
     if isinstance(value, (list, tuple)):
         return [item if type(item) is str else _plain(item) for item in value]
     if isinstance(value, (dict, Mapping)):
@@ -74,8 +96,8 @@ def _plain(value: object) -> object:
 
 def _csv_cell(value: object) -> object:
     plain = _plain(value)
-    if isinstance(plain, list | dict):
-        return json.dumps(plain, ensure_ascii=False)
+    if isinstance(plain, (list, dict)):
+        return _json_cell(plain)
     return f"'{plain}" if isinstance(plain, str) and _FORMULA.match(plain) else plain
 
 

@@ -1,11 +1,15 @@
 """`impact`: what a set of changes breaks, truncates or merely affects."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
+from functools import cache
+from operator import itemgetter
 from typing import Literal, NamedTuple, cast
 
 from etlmgmt_spark.errors import EtlmgmtError
-from etlmgmt_spark.lineage.walk import ANY, CERTAIN, PLACED, Reached, Spot, Walker
+from etlmgmt_spark.lineage.paths import REACHED, Walk, walking
+from etlmgmt_spark.lineage.walk import ANY, CERTAIN, PLACED, Spot, Walker
 from etlmgmt_spark.model.places import dataset_at
 from etlmgmt_spark.model.types import DataType, TypeKind
 
@@ -13,8 +17,12 @@ Kind = Literal["drop", "rename", "retype", "add"]
 Severity = Literal["broken", "truncated", "affected"]
 
 KINDS: tuple[Kind, ...] = ("drop", "rename", "retype", "add")
-_WORST_FIRST = ("broken", "truncated", "affected")
 _PAST = {"drop": "dropped", "rename": "renamed", "retype": "retyped", "add": "added"}
+_WORST_FIRST = ("broken", "truncated", "affected")
+_DOWNSTREAM = f"""SELECT user, dataset, col, near, is_own_direct, gap, possible,
+    is_own_direct AND NOT gap AND list_contains(?, near) AS is_broken
+FROM {REACHED} ORDER BY NOT is_broken, possible, depth, workflow_id, dataset, col,
+    is_own_direct, near_name, gap, user"""
 
 
 class Change(NamedTuple):
@@ -62,28 +70,57 @@ def impact(walker: Walker, changes: Sequence[Change | StepChange]) -> list[Effec
             continue
         effects += _on_users(walker, change)
         if change.kind == "retype" and change.to:
-            effects += _truncations(walker, change.spot, change.to)
+            with walking(walker, "downstream") as walk:
+                effects += _truncations(walk, change.spot, change.to)
         if change.kind in ("drop", "rename"):
             gone.add(change.spot)
         if change.kind != "add":
             starts[change.spot] = (str(change.spot),)
-    effects += (_downstream(reached, gone) for reached in walker.walk(starts, "downstream"))
-    worst: dict[tuple[str, ...], Effect] = {}
-    effects.sort(key=lambda e: (_WORST_FIRST.index(e.effect), e.possible, len(e.path), e))
-    for effect in effects:
-        worst.setdefault((*effect[:3], effect.schedule_id), effect)
-    return list(worst.values())
+    with walking(walker, "downstream") as walk:
+        walk.follow(starts)
+        return _worst_of_each(effects, _downstream(walk, gone))
 
 
-def _downstream(reached: Reached, gone: set[Spot]) -> Effect:
-    hop = reached.hop
-    is_broken = hop.near in gone and hop.is_direct and not reached.is_gap
-    reason = (
-        f"takes its value from {hop.near}" if hop.is_direct else f"its rows depend on {hop.near}"
-    )
-    effect: Severity = "broken" if is_broken else "affected"
-    doubts = reached.is_gap, hop.schedule_id, reached.path, reached.is_possible
-    return Effect(hop.workflow_id, hop.far.dataset, hop.far.column, effect, reason, *doubts)
+def _downstream(walk: Walk, gone: set[Spot]) -> list[Effect]:
+    """In `_order`. There may be a million, so they share their texts."""
+    paths = walk.paths()
+    users = [(), *walk.query("SELECT workflow_id, schedule_id FROM users ORDER BY user", ())]
+    reasons = {
+        near: (f"its rows depend on {name}", f"takes its value from {name}")
+        for near, name in walk.query("SELECT near, near_name FROM paths", ())
+    }
+    rows = walk.query(_DOWNSTREAM, [[n for n, spot in enumerate(walk.starts, 1) if spot in gone]])
+    named = cache(lambda dataset, column: (dataset, column, str(Spot(dataset, column))))
+    found = []
+    for user, dataset, column, near, is_direct, is_gap, is_possible, is_broken in rows:
+        workflow_id, schedule_id = users[user]
+        dataset, column, name = named(dataset, column)
+        effect, reason = "broken" if is_broken else "affected", reasons[near][is_direct]
+        path = paths[near] + (workflow_id, name)
+        row = workflow_id, dataset, column, effect, reason, is_gap, schedule_id, path, is_possible
+        found.append(Effect._make(row))
+    return found
+
+
+def _order(effect: Effect) -> tuple[object, ...]:
+    return _WORST_FIRST.index(effect.effect), effect.possible, len(effect.path), effect
+
+
+def _worst_of_each(few: list[Effect], many: list[Effect]) -> list[Effect]:
+    """`many` are in order, and have each column once."""
+    column_of = itemgetter(0, 1, 2, 6)
+    columns = set(map(column_of, few))
+    rest: list[Effect] = []
+    for effect in many:
+        (few if column_of(effect) in columns else rest).append(effect)
+    worst = {column_of(effect): effect for effect in sorted(few, key=_order, reverse=True)}
+    found: list[Effect] = []
+    start = 0
+    for effect in sorted(worst.values(), key=_order):
+        end = bisect(rest, _order(effect), start, key=_order)
+        found += (*rest[start:end], effect)
+        start = end
+    return found + rest[start:]
 
 
 def _combined(changes: Sequence[Change | StepChange]) -> list[Change | StepChange]:
@@ -178,12 +215,12 @@ def _verdict(
     return "affected", f"{verb} it"
 
 
-def _truncations(walker: Walker, start: Spot, to: DataType) -> Iterator[Effect]:
+def _truncations(walk: Walk, start: Spot, to: DataType) -> Iterator[Effect]:
     """Follows the copies of a value for as long as each column on the way can hold it."""
     paths: dict[Spot, tuple[str, ...]] = {start: (str(start),)}
     frontier = [start]
     while frontier:
-        hops = [hop for hop in walker.hops(frontier, "downstream") if not hop.is_gap]
+        hops = walk.sure_hops(frontier)
         frontier = []
         for hop in hops:
             limit = _parsed(hop.narrowest_type)

@@ -2,11 +2,17 @@
 
 from typing import NamedTuple
 
+from etlmgmt_spark.lineage.paths import REACHED, walking
 from etlmgmt_spark.lineage.walk import ANY, CERTAIN, Spot, Walker
 from etlmgmt_spark.model.dataset import Dataset
 from etlmgmt_spark.model.places import known_name
 from etlmgmt_spark.model.questions import Question, ask_if_one
 from etlmgmt_spark.wording import listed
+
+_SOURCES = f"""SELECT workflow_id, dataset, col, origin, direct, gap, depth // 2, schedule_id,
+    near, name, possible, place
+FROM {REACHED} JOIN (SELECT near, dense_rank() OVER (ORDER BY path) AS way FROM paths) USING (near)
+ORDER BY possible, depth, way, workflow_id, name, schedule_id"""
 
 
 class Source(NamedTuple):
@@ -35,31 +41,23 @@ def upstream(walker: Walker, spot: Spot, direct_only: bool = False) -> list[Sour
 
 def traced(walker: Walker, spot: Spot, direct_only: bool) -> tuple[list[Source], list[str]]:
     """With a sentence for each dataset on a certain path that others may fill."""
-    reached = walker.walk({spot: (str(spot),)}, "upstream", direct_only)
-    ends = (spot, *(found.hop.far for found in reached if not found.is_possible))
-    doubts = {end: _doubts(walker, end) for end in {end._replace(column=ANY): 0 for end in ends}}
+    with walking(walker, "upstream") as walk:
+        walk.follow({spot: (str(spot),)}, direct_only)
+        rows, paths = walk.query(_SOURCES, ()), walk.paths()
+    wholes = [walk.spot(row[1], ANY, row[-1]) for row in rows]
+    ends = (whole for whole, row in zip(wholes, rows, strict=True) if not row[-2])
+    doubts = {
+        end: _doubts(walker, end) for end in dict.fromkeys((spot._replace(column=ANY), *ends))
+    }
+    asked = {end: tuple(dict.fromkeys(q.id for _, q in own)) for end, own in doubts.items()}
     notes = [
         f"{end.dataset} may be filled by the writers of {other.id}. {question.next_step}"
         for end, own in doubts.items()
         for other, question in own
     ]
     sources = [
-        Source(
-            found.hop.workflow_id,
-            found.hop.far.dataset,
-            found.hop.far.column,
-            found.hop.origin,
-            found.is_direct,
-            found.is_gap,
-            len(found.path) // 2,
-            found.hop.schedule_id,
-            found.path[::-1],
-            found.is_possible,
-            tuple(
-                dict.fromkeys(q.id for _, q in doubts.get(found.hop.far._replace(column=ANY), ()))
-            ),
-        )
-        for found in reached
+        Source._make((*own, (name, own[0], *paths[near][::-1]), possible, asked.get(whole, ())))
+        for whole, (*own, near, name, possible, _) in zip(wholes, rows, strict=True)
     ]
     return sources, list(dict.fromkeys(notes))
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -130,6 +130,15 @@ class Warehouse:
         with self._reading():
             yield from self._session.ask(
                 query, lambda cursor: cursor.sql(query).to_arrow_reader(size)
+            )
+
+    @contextmanager
+    def scratch(self) -> Iterator[Callable[[str, Any], list[tuple[Any, ...]]]]:
+        """As `rows`, for our own statements, which may also keep temporary tables."""
+        session = self._session
+        with self._reading(), session.cursor() as cursor:
+            yield lambda query, parameters: session.with_tables(
+                query, lambda: cursor.execute(query, parameters).fetchall()
             )
 
     def workflow_id(self, ending: str) -> str:

@@ -86,10 +86,26 @@ class Session:
     def execute(self, query: str, parameters: Sequence[object] = ()) -> duckdb.DuckDBPyConnection:
         return self.ask(query, lambda cursor: cursor.execute(query, parameters))
 
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        """Its temporary tables are its own, and end with it."""
+        return self._connection.cursor()
+
     def ask(self, query: str, run: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+        """`run` runs the query, which may only read."""
+        cursor = self.cursor()
+        if [s.type for s in cursor.extract_statements(query)] != [duckdb.StatementType.SELECT]:
+            # DuckDB finds the values of a PIVOT by creating a type.
+            hint = " A PIVOT needs its values, as IN (...)." if "pivot" in query.lower() else ""
+            raise EtlmgmtError(
+                f"Give one query that only reads: a warehouse is changed by `run`.{hint}"
+            )
+        return self.with_tables(query, lambda: run(cursor))
+
+    def with_tables(self, query: str, run: Callable[[], T]) -> T:
         """`run` runs the query. A column that is newer than its table reads as NULL."""
         try:
-            return run(self._cursor_for(query))
+            self._open_named(query)
+            return run()
         except duckdb.BinderException:
             with self._opening:
                 self._add_newer_columns()
@@ -98,22 +114,15 @@ class Session:
                 raise
             with self._opening:  # `vacuum` keeps only the newest version of `runs`
                 self._unopened |= dict.fromkeys(self._latest)
-        return run(self._cursor_for(query))
+        self._open_named(query)
+        return run()
 
-    def _cursor_for(self, query: str) -> duckdb.DuckDBPyConnection:
-        cursor = self._connection.cursor()
-        if [s.type for s in cursor.extract_statements(query)] != [duckdb.StatementType.SELECT]:
-            # DuckDB finds the values of a PIVOT by creating a type.
-            hint = " A PIVOT needs its values, as IN (...)." if "pivot" in query.lower() else ""
-            raise EtlmgmtError(
-                f"Give one query that only reads: a warehouse is changed by `run`.{hint}"
-            )
+    def _open_named(self, query: str) -> None:
         words = set(re.findall(r"\w+", query.lower()))
         with self._opening:
             for name in list(self._unopened):
                 if name in words or words & _ASKS_FOR_THE_CATALOG:
                     self._open(name)
-        return cursor
 
     def _open(self, name: str) -> None:
         self._sources[name] = reading(self._location / name, self._unopened[name])

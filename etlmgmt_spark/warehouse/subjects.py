@@ -122,7 +122,7 @@ def workflow_diagram(graph: Graph, zoom: str, step: str = "") -> Diagram:
 def wider_diagram(warehouse: Warehouse, subject: Subject, zoom: str, depth: int = 1) -> Diagram:
     """Of a folder, or of the workflows up to `depth` before and after a dataset."""
     if subject.kind == "dataset":
-        ids = surroundings(Walker(warehouse.rows), subject.id, depth)
+        ids = surroundings(Walker(warehouse), subject.id, depth)
         return landscape(warehouse, ids, checked_zoom(zoom), subject.id)
     query = f"SELECT workflow_id FROM workflows WHERE {_FOLDER} = ? ORDER BY 1"
     ids = [row[0] for row in warehouse.rows(query, [subject.id])]

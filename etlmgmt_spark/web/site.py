@@ -42,7 +42,7 @@ class Snapshot:
         self._settings = settings
         self.names = Names(self.optional)
         self.work = Work(warehouse.run_id, self.settings)
-        self.walker = Walker(warehouse.rows)
+        self.walker = Walker(warehouse)
         # Each page of a long answer asks for the same walk.
         self.lineage = lru_cache(_WALKS_KEPT)(partial(operators.lineage, warehouse))
         self.impact = lru_cache(_WALKS_KEPT)(partial(operators.impact, warehouse))

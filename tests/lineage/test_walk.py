@@ -7,6 +7,7 @@ import pytest
 from etlmgmt_spark.activities import templates as t
 from etlmgmt_spark.activities.scenario import file
 from etlmgmt_spark.cli.main import main
+from etlmgmt_spark.lineage.paths import REACHED, walking
 from etlmgmt_spark.lineage.upstream import upstream
 from etlmgmt_spark.lineage.walk import Spot, Walker
 from tests.lineage.building import filled, load, random_loads, stored
@@ -15,7 +16,7 @@ from tests.lineage.building import filled, load, random_loads, stored
 @pytest.mark.parametrize("seed", range(3))
 def test_reachability_equals_a_search_in_memory(tmp_path, seed):
     workflows, pairs = random_loads(random.Random(seed))
-    walker, graph = Walker(filled(tmp_path, workflows).rows), nx.DiGraph(list(pairs.values()))
+    walker, graph = Walker(filled(tmp_path, workflows)), nx.DiGraph(list(pairs.values()))
     for dataset in sorted(graph)[:6]:
         spot = Spot(dataset, "ID")
         before, after = (
@@ -24,7 +25,10 @@ def test_reachability_equals_a_search_in_memory(tmp_path, seed):
         assert {(s.workflow_id, s.dataset) for s in upstream(walker, spot)} == {
             (workflow, source) for workflow, (source, target) in pairs.items() if target in before
         }
-        assert {r.hop.workflow_id for r in walker.walk({spot: ()}, "downstream")} == {
+        with walking(walker, "downstream") as walk:
+            walk.follow({spot: ()})
+            reached = walk.query(f"SELECT workflow_id FROM {REACHED}", ())
+        assert {workflow for (workflow,) in reached} == {
             workflow for workflow, (source, _) in pairs.items() if source in after
         }
 
@@ -161,3 +165,16 @@ def test_openlineage_events_carry_column_facets(ask, capsys, tmp_path):
         ("ID", "INDIRECT"),
         ("NAME", "DIRECT"),
     ]
+
+
+def test_a_long_table_of_effects_names_the_columns_of_a_dataset_in_one_line(
+    ask, capsys, monkeypatch, tmp_path
+):
+    filled(tmp_path, [load("a", stored("A"), stored("B")), load("b", stored("B"), stored("C"))])
+    monkeypatch.setattr("etlmgmt_spark.cli.impact._MOST_LINES", 1)
+    assert main(["impact", "A", "--change", "drop", "--warehouse", str(tmp_path)]) == 0
+    printed = capsys.readouterr()
+    [line] = [line for line in printed.out.splitlines() if line.startswith("affected")]
+    assert line.endswith("ID, NAME")
+    assert "--format csv or json" in printed.err
+    assert len(ask(capsys, "impact", "RAW.NAME", "--change", "drop")[0]["path"]) == 2
