@@ -15,6 +15,7 @@ from etlmgmt_spark.model.workflow import Workflow
 from etlmgmt_spark.rewrite.schedules import meaning, preference
 
 ControlFlows = Callable[[str], ControlFlow]
+_FAILS = "the writer fails: "
 
 
 def blockers(
@@ -38,28 +39,26 @@ def blockers(
 
 
 def _by_target(delivery: Delivery, control_flow: ControlFlows, copies: Copies) -> Reasons:
+    """Alone first, as a control flow may be large. Its own tool may need it to stay in that."""
+
     def tried(names: Iterable[str]) -> Reasons:
-        return {target: _reasons(delivery, target, control_flow) for target in names}
+        return {target: _reasons(lambda: delivery, target) for target in names}
 
     tool = tool_named(delivery.workflow.tool)
     own = [target for target in writers() if target in (tool.name, *tool.relatives)]
     others = [target for target in writers() if target not in own]
-    return tried(own) | copies.reasons(delivery, partial(tried, others))
+    found = copies.reasons(delivery, partial(tried, own), partial(tried, others))
+    flow_id = delivery.schedule.control_flow_id if delivery.schedule else ""
+    for target in own if flow_id else ():
+        if found[target] and not found[target][0].startswith(_FAILS):
+            found[target] = _reasons(
+                lambda: replace(delivery, control_flow=control_flow(flow_id)), target
+            )
+    return found
 
 
-def _reasons(delivery: Delivery, target: str, control_flow: ControlFlows) -> Sequence[str]:
-    """Alone first, as a control flow may be large. Its own tool may need it to stay in that."""
-    own, schedule = tool_named(delivery.workflow.tool), delivery.schedule
+def _reasons(delivery: Callable[[], Delivery], target: str) -> Sequence[str]:
     try:
-        reasons = targets.blockers(delivery, target)
-        if (
-            reasons
-            and schedule
-            and schedule.control_flow_id
-            and target in (own.name, *own.relatives)
-        ):
-            flow = control_flow(schedule.control_flow_id)
-            return targets.blockers(replace(delivery, control_flow=flow), target)
+        return targets.blockers(delivery(), target)
     except Exception as error:  # `deploy` would fail as well, but a run must not
-        return [f"the writer fails: {type(error).__name__}: {error}"]
-    return reasons
+        return [f"{_FAILS}{type(error).__name__}: {error}"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
 
-from msgspec import json
+from msgspec import json, msgpack
 from msgspec.structs import replace
 
 from etlmgmt_spark.model.delivery import Delivery
@@ -16,14 +16,19 @@ _PLAIN = re.compile(r"[A-Za-z]\w{0,39}", re.ASCII)
 
 
 class Copies:
-    """Only for the targets of other tools, whose writers read no definition of a folder."""
-
     def __init__(self) -> None:
         self._known: dict[bytes, tuple[tuple[str, str], Reasons]] = {}
 
-    def reasons(self, delivery: Delivery, find: Callable[[], Reasons]) -> Reasons:
-        """Those of an earlier copy, unless they name its place."""
+    def reasons(
+        self, delivery: Delivery, of_own: Callable[[], Reasons], of_others: Callable[[], Reasons]
+    ) -> Reasons:
+        """Only the writer of its own tool reads the definitions of a folder."""
         key, place = _key(delivery), (delivery.workflow.repository, delivery.workflow.folder)
+        own = self._once(key + _definitions(delivery), place, of_own)
+        return own | self._once(key, place, of_others)
+
+    def _once(self, key: bytes, place: tuple[str, str], find: Callable[[], Reasons]) -> Reasons:
+        """Those of an earlier copy, unless they name its place."""
         if key not in self._known:
             self._known[key] = place, find()
         first, found = self._known[key]
@@ -44,3 +49,14 @@ def _key(delivery: Delivery) -> bytes:
     for place in (f'"repository":"{repository}","folder":"{folder}"', f"{repository}/{folder}/"):
         text = text.replace(place.encode(), b"\0")
     return blake2b(text).digest()
+
+
+def _definitions(delivery: Delivery) -> bytes:
+    """What `_key` leaves out, without the names of its place, unless its parts mention them."""
+    workflow, schedule = delivery.workflow, delivery.schedule
+    parts = msgpack.encode((workflow.steps, schedule and (schedule.overrides, schedule.native)))
+    native, mentioned = workflow.native, []
+    for mark, name in ((b"\0", workflow.repository.encode()), (b"\1", workflow.folder.encode())):
+        native = tuple(part.replace(b'"%b"' % name, mark) for part in native)
+        mentioned.append(name if name in parts else b"")
+    return blake2b(msgpack.encode((native, mentioned))).digest()

@@ -67,12 +67,14 @@ def in_folder(tmp_path, folder, old="", new=""):
     return workflow, found.schedules(id_), found.control_flow
 
 
-def test_a_copy_in_another_folder_is_written_only_for_its_own_tool(tmp_path, monkeypatch):
+def test_a_copy_in_another_folder_is_written_again_only_for_what_differs(tmp_path, monkeypatch):
     tried, copies = [], Copies()
     monkeypatch.setattr(targets, "blockers", lambda _, target: tried.append(target) or ())
     blockers(*in_folder(tmp_path, "PROD"), copies)
     tried.clear()
     assert list(blockers(*in_folder(tmp_path, "TEST"), copies)) == list(writers())
+    assert not tried
+    blockers(*in_folder(tmp_path, "SHARED", "<FOLDER ", '<FOLDER SHARED="SHARED" '), copies)
     assert tried == ["powercenter"]
     blockers(*in_folder(tmp_path, "WIDER", 'PRECISION="1', 'PRECISION="2'), copies)
     assert sorted(tried[1:]) == sorted(writers())
