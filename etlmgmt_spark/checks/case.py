@@ -47,19 +47,25 @@ def doubted(load: Load, message: str, evidence: str) -> Remark:
     return Remark(load.step, message, evidence, not load.doubt)
 
 
+class Place(NamedTuple):
+    """All in which exact copies differ. A rule that needs it defines `check_in`, and no `check`.
+
+    `speaks_for_folder` is true of one workflow in each folder. `lacks` come from its family.
+    """
+
+    folder: str
+    layers: Layers
+    speaks_for_folder: bool
+    lacks: Sequence[Lack]
+
+
 @dataclass(frozen=True)
 class Case:
-    """`speaks_for_folder` is true of one workflow in each folder.
-
-    `lacks` come from its family, and `keys` from the other workflows of its project.
-    """
+    """Exact copies share it, so its graph has no place. `keys` come from its project."""
 
     graph: Graph
     schedule: Schedule | None
     options: DesignOptions
-    layers: Layers
-    speaks_for_folder: bool = False
-    lacks: Sequence[Lack] = ()
     keys: Keys = ()
 
     @cached_property

@@ -31,13 +31,16 @@ class Part(NamedTuple):
     words: tuple[str, ...] = ()
 
 
+Parts = list[tuple[Part, tuple[str, str]]]
+
+
 class Member(NamedTuple):
     """All of a workflow that is compared. `parts` come with their step and their text."""
 
     id: str
     name: tuple[str, str]
     kinds: list[str]
-    parts: list[tuple[Part, tuple[str, str]]]
+    parts: Parts
 
 
 class Lack(NamedTuple):
@@ -49,10 +52,14 @@ class Lack(NamedTuple):
     others: tuple[str, ...]
 
 
-def member_of(workflow: Workflow) -> Member:
+def member_of(workflow: Workflow, parts: Parts | None = None) -> Member:
     name = f"{workflow.repository}/{workflow.folder}", workflow.name
     kinds = sorted(step.kind for step in workflow.steps)
-    return Member(workflow.id, name, kinds, [*dict(_parts(workflow)).items()])
+    return Member(workflow.id, name, kinds, parts_of(workflow) if parts is None else parts)
+
+
+def parts_of(workflow: Workflow) -> Parts:
+    return [*dict(_parts(workflow)).items()]
 
 
 def lacks(family: Sequence[Member]) -> dict[str, list[Lack]]:

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
-from etlmgmt_spark.checks.case import Case, Remark, listed
+from etlmgmt_spark.checks.case import Case, Place, Remark, listed
 from etlmgmt_spark.checks.family import Lack
 from etlmgmt_spark.checks.keys import Keys
 from etlmgmt_spark.checks.layers import Layers, matches
 from etlmgmt_spark.checks.names import CATEGORIES
 from etlmgmt_spark.checks.options import DesignOptions
 from etlmgmt_spark.errors import EtlmgmtError
-from etlmgmt_spark.model.graph import Graph
-from etlmgmt_spark.model.schedule import Schedule, bind
+from etlmgmt_spark.model.logic import Logic, logic_of
+from etlmgmt_spark.model.schedule import Schedule
 from etlmgmt_spark.model.workflow import Workflow
 
 # The verdict of what belongs in `questions`. The `message` is then its gap.
@@ -25,12 +25,14 @@ class Rule(NamedTuple):
     description: str
     severity: str
     fix: str
-    check: Callable[[Case], Iterable[Remark]]
+    check: Callable[[Case], Iterable[Remark]] | None
+    check_in: Callable[[Place, Case], Iterable[Remark]] | None
 
 
 def _rule(name: str, category: str) -> Rule:
     file = import_module(f"etlmgmt_spark.checks.rules.{name.replace('-', '_')}")
-    return Rule(name, category, file.__doc__ or "", file.SEVERITY, file.FIX, file.check)
+    checks = getattr(file, "check", None), getattr(file, "check_in", None)
+    return Rule(name, category, file.__doc__ or "", file.SEVERITY, file.FIX, *checks)
 
 
 RULES = tuple(_rule(name, category) for category, names in CATEGORIES.items() for name in names)
@@ -78,13 +80,11 @@ def findings(
     keys: Keys = (),
 ) -> list[Finding]:
     """What holds under each of several schedules is listed once, without a schedule."""
-    layers = Layers(options.layers, writers or {})
-    runs: Sequence[Schedule | None] = schedules or [None]
+    place = Place(workflow.folder, Layers(options.layers, writers or {}), speaks_for_folder, lacks)
+    judged = logic_of(workflow, schedules).once(_judged, options, keys)
     found = {
-        s.id if s else "": _one_for_each_doubt(
-            _of(Case(Graph(bind(workflow, s)), s, options, layers, speaks_for_folder, lacks, keys))
-        )
-        for s in runs
+        schedule_id: _one_for_each_doubt(_of(workflow.id, place, *own))
+        for schedule_id, own in zip([s.id for s in schedules] or [""], judged, strict=True)
     }
     always = set.intersection(*map(set, found.values())) if len(found) > 1 else set()
     return sorted(
@@ -114,18 +114,32 @@ def newly_broken(
     return [f for f in found(result, schedule) if f.verdict == "fail" and f.rule not in known]
 
 
-def _of(case: Case) -> Iterator[Finding]:
+def _judged(
+    logic: Logic, options: DesignOptions, keys: Keys
+) -> list[tuple[Case, dict[str, list[Remark]]]]:
+    """Under each schedule, the remarks of the rules that need no place."""
+    runs: Sequence[Schedule | None] = logic.schedules or [None]
+    cases = (Case(graph, s, options, keys) for graph, s in zip(logic.bound, runs, strict=True))
+    rules = [rule for rule in RULES if options.severities.get(rule.name, rule.severity) != "off"]
+    return [(case, {r.name: [*r.check(case)] for r in rules if r.check}) for case in cases]
+
+
+def _of(
+    workflow_id: str, place: Place, case: Case, known: Mapping[str, list[Remark]]
+) -> Iterator[Finding]:
     left_open = {one.about for one in case.options.left_open}
     for rule in RULES:
         severity = case.options.severities.get(rule.name, rule.severity)
-        remarks = list(rule.check(case)) if severity != "off" else []
-        waiver = _waiver(case, rule) if remarks else ""
+        if severity == "off":
+            continue
+        remarks = [*rule.check_in(place, case)] if rule.check_in else known[rule.name]
+        waiver = _waiver(workflow_id, place, case.options, rule) if remarks else ""
         for step, message, evidence, is_known, gap in remarks:
             if gap and (waiver or gap in left_open):
                 continue
             verdict = ASKED if gap else "waived" if waiver else "fail" if is_known else "unknown"
             yield Finding(
-                case.graph.workflow.id,
+                workflow_id,
                 "",
                 rule.name,
                 severity if is_known else "unknown",
@@ -153,11 +167,10 @@ def _one_for_each_doubt(found: Iterable[Finding]) -> list[Finding]:
     return kept
 
 
-def _waiver(case: Case, rule: Rule) -> str:
-    workflow = case.graph.workflow
-    layer = case.layers.of_folder(workflow.folder)
-    for waiver in case.options.waivers:
-        is_named = bool(waiver.workflow) and matches(f"/{workflow.id}", [f"*/{waiver.workflow}"])
+def _waiver(workflow_id: str, place: Place, options: DesignOptions, rule: Rule) -> str:
+    layer = place.layers.of_folder(place.folder)
+    for waiver in options.waivers:
+        is_named = bool(waiver.workflow) and matches(f"/{workflow_id}", [f"*/{waiver.workflow}"])
         if waiver.rule == rule.name and (is_named or (layer and layer.name == waiver.layer)):
             return waiver.reason
     return ""

@@ -32,9 +32,10 @@ def vertices(graph: Graph) -> Iterator[Vertex]:
             )
 
 
-def edges(graph: Graph, by_step: Mapping[str, Sequence[Dependency]]) -> dict[Edge, None]:
+def edges(
+    graph: Graph, by_step: Mapping[str, Sequence[Dependency]], workflow_id: str
+) -> dict[Edge, None]:
     """Each once, in the order of the steps."""
-    workflow_id = graph.workflow.id
     id_of = cache(partial(_id, workflow_id))
     found: list[Edge] = [
         (id_of(start), id_of(end), relation)

@@ -1,6 +1,6 @@
 """Duplicates: workflows that are known to do the same, as drawn and as they are run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from etlmgmt_spark.model.fingerprint import Fingerprints
 from etlmgmt_spark.model.graph import Graph
@@ -8,6 +8,9 @@ from etlmgmt_spark.model.identity import identity
 from etlmgmt_spark.model.schedule import Schedule
 from etlmgmt_spark.model.shape import digest_of
 from etlmgmt_spark.model.workflow import Problem, Workflow
+
+# Gives the identity of the workflow under a schedule, where the caller has it at hand.
+Identity = Callable[[Schedule], str]
 
 _WHEN = {"before": "before the run", "success": "after success", "failure": "after a failure"}
 
@@ -18,16 +21,20 @@ def unread(workflow: Workflow, schedules: Sequence[Schedule]) -> list[Problem]:
 
 
 def runs(
-    graph: Graph, schedules: Sequence[Schedule], drawn: Fingerprints
+    graph: Graph, schedules: Sequence[Schedule], drawn: Fingerprints, known: Identity | None = None
 ) -> dict[str, Schedule | None]:
     """The first schedule for each thing that the workflow does, by a digest of that."""
     found: dict[str, Schedule | None] = {}
     for schedule in sorted(schedules, key=lambda s: s.id) or (None,):
-        bound = graph.bound(schedule)
-        is_as_drawn = bound.workflow == graph.workflow
-        prints = drawn if is_as_drawn else Fingerprints(bound, drawn)
-        found.setdefault(digest_of(identity(bound, prints), around(schedule)), schedule)
+        own = known(schedule) if known and schedule else _identity(graph, schedule, drawn)
+        found.setdefault(digest_of(own, around(schedule)), schedule)
     return found
+
+
+def _identity(graph: Graph, schedule: Schedule | None, drawn: Fingerprints) -> str:
+    bound = graph.bound(schedule)
+    is_as_drawn = bound.workflow == graph.workflow
+    return identity(bound, drawn if is_as_drawn else Fingerprints(bound, drawn))
 
 
 def around(schedule: Schedule | None) -> Mapping[str, str]:
@@ -49,8 +56,10 @@ def around(schedule: Schedule | None) -> Mapping[str, str]:
     return dict(sorted(found.items()))
 
 
-def duplicate_key(graph: Graph, schedules: Sequence[Schedule], drawn: Fingerprints) -> str:
+def duplicate_key(
+    graph: Graph, schedules: Sequence[Schedule], drawn: Fingerprints, known: Identity | None = None
+) -> str:
     """Equal only for duplicates. A workflow that is not wholly known has none."""
     if unread(graph.workflow, schedules):
         return digest_of(graph.workflow.id)
-    return digest_of(identity(graph, drawn), sorted(runs(graph, schedules, drawn)))
+    return digest_of(identity(graph, drawn), sorted(runs(graph, schedules, drawn, known)))

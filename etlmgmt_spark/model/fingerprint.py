@@ -11,8 +11,10 @@ from msgspec import Struct
 from etlmgmt_spark.model import operations as ops
 from etlmgmt_spark.model.column import TABLE
 from etlmgmt_spark.model.graph import Graph
+from etlmgmt_spark.model.places import open_parameters
 from etlmgmt_spark.model.schemata import passed_input
 from etlmgmt_spark.model.shape import Shape, Shapes, Surroundings, digest_of
+from etlmgmt_spark.model.step import Step
 from etlmgmt_spark.model.workflow import Parameter, Workflow
 
 
@@ -44,6 +46,13 @@ def binding(parameter: Parameter) -> tuple[object, ...]:
     return *kind, parameter.bound_to or name, parameter.default
 
 
+def _parameters_in(step: Step) -> set[str]:
+    """All that its shape may ask for, in upper case."""
+    names = [*step.values("parameter"), *(n for sql in step.statements for n in sql.parameters)]
+    names += (name for table in step.tables for name in open_parameters(table.dataset))
+    return set(map(str.upper, names))
+
+
 class Fingerprints:
     """The fingerprints of one workflow, each computed when it is first asked for.
 
@@ -57,8 +66,16 @@ class Fingerprints:
         self._parameters = {p.name.upper(): binding(p) for p in graph.workflow.parameters}
         known = earlier._earlier | earlier._shapes if earlier else {}
         self._earlier: dict[str, Shapes] = {
-            n: s for n, s in known.items() if graph.steps.get(n) is s.step
+            n: s for n, s in known.items() if graph.steps.get(n) == s.step
         }
+
+    def under(self, graph: Graph) -> "Fingerprints":
+        """Those of a graph that differs at most in where its parameters get their values."""
+        used = {
+            name for step in graph.steps for name in self._described(step).surroundings.parameters
+        }
+        other = Fingerprints(graph, self)
+        return self if all(other._parameters[n] == self._parameters[n] for n in used) else other
 
     def step(self, name: str) -> Shape:
         """The whole step. A lookup includes its table, and a call the step that it calls."""
@@ -93,6 +110,18 @@ class Fingerprints:
             )
         )
 
+    @cached_property
+    def selected(self) -> list[str]:
+        """The types that the reads expect of their tables' columns."""
+        return sorted(
+            digest_of(self.cone(step.name), field.name.upper(), field.type)
+            for step in self._graph.workflow.steps
+            if step.kind == "read" and (copied := {column.copies for column in step.columns})
+            for table in step.tables
+            for field in table.fields
+            if field.name in copied
+        )
+
     def _named_by(self, name: str) -> list[str]:
         """Two flows may give one name to different steps."""
         steps = self._graph.steps
@@ -109,8 +138,8 @@ class Fingerprints:
 
     def _surroundings(self, name: str) -> Surroundings:
         graph, step = self._graph, self._graph.steps[name]
-        may_use = "parameter" in step.ops or step.statements or step.tables
-        parameters = self._parameters if may_use else {}
+        used = self._parameters.keys() & _parameters_in(step) if self._parameters else ()
+        parameters = {name: self._parameters[name] for name in used}
         callees = {c: self.logic(c).digest for c in step.values("call") if c in graph.steps}
         links = graph.links_into[name].items() if step.kind == "lookup" else ()
         table_columns = {

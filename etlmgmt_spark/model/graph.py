@@ -33,7 +33,11 @@ class Graph:
         """The graph as this schedule runs it. No schedule changes a column or a link."""
         if schedule is None:
             return self
-        graph = Graph(bind(self.workflow, schedule))
+        return self.linked_alike(bind(self.workflow, schedule))
+
+    def linked_alike(self, workflow: Workflow) -> "Graph":
+        """The graph of a workflow that has the same steps, columns and links."""
+        graph = Graph(workflow)
         graph.inputs, graph.outputs = self.inputs, self.outputs
         graph.links_into, graph.links_from = self.links_into, self.links_from
         if all(graph.steps[name].conditions == s.conditions for name, s in self.steps.items()):

@@ -19,7 +19,7 @@ def identity(graph: Graph, fingerprints: Fingerprints | None = None) -> str:
         ),
         sorted({workflow.own(reference.to) for reference in workflow.self_references}),
         _load_order(graph, fingerprints),
-        _selected(graph, fingerprints),
+        fingerprints.selected,
         sorted((fingerprints.cone(s.name), h) for s in workflow.steps if (h := headings(s))),
     )
 
@@ -35,15 +35,3 @@ def _load_order(graph: Graph, fingerprints: Fingerprints) -> list[list[str]]:
     for name, order in graph.workflow.load_orders.items():
         turns.setdefault(order, []).append(fingerprints.cone(name))
     return [sorted(turns[order]) for order in sorted(turns)]
-
-
-def _selected(graph: Graph, fingerprints: Fingerprints) -> list[str]:
-    """The types that the reads expect of their tables' columns."""
-    return sorted(
-        digest_of(fingerprints.cone(step.name), field.name.upper(), field.type)
-        for step in graph.workflow.steps
-        if step.kind == "read" and (copied := {column.copies for column in step.columns})
-        for table in step.tables
-        for field in table.fields
-        if field.name in copied
-    )

@@ -1,7 +1,7 @@
 """Every keyword of a workflow, and where it occurs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -19,8 +19,15 @@ Element = tuple[Place, frozenset[str]]
 
 
 def postings(workflow: Workflow, schedules: Sequence[Schedule]) -> dict[str, list[Place]]:
+    """Without those of its folder, which `with_folder` adds."""
     places = {place: name_keywords(place[2]) for place in _columns(workflow, schedules)}
     return _inverted(_elements(workflow, schedules), places)
+
+
+def with_folder(found: Mapping[str, list[Place]], folder: str) -> dict[str, list[Place]]:
+    """The postings that the name of the folder adds or changes."""
+    place, keywords = _named("", "folder", folder)
+    return {keyword: sorted([place, *found.get(keyword, ())]) for keyword in keywords}
 
 
 def flow_postings(flow: ControlFlow) -> dict[str, list[Place]]:
@@ -78,7 +85,6 @@ def _text(step: str, element: str, name: str, text: str) -> Element:
 
 def _elements(workflow: Workflow, schedules: Sequence[Schedule]) -> Iterator[Element]:
     yield _named("", "workflow", workflow.name)
-    yield _named("", "folder", workflow.folder)
     yield _text("", "description", "", workflow.description)
     yield from _parameters(workflow.parameters)
     for step in workflow.steps:

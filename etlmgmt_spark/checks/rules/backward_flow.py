@@ -7,7 +7,7 @@ The repairs that PUSHDOWN writes are exempt.
 import re
 from collections.abc import Iterator
 
-from etlmgmt_spark.checks.case import Case, Remark
+from etlmgmt_spark.checks.case import Case, Place, Remark
 from etlmgmt_spark.model.access import accesses
 
 SEVERITY = "error"
@@ -17,30 +17,30 @@ FIX = "Load the data that is needed into this layer, and never write back."
 _REPAIR = re.compile(r"Repairs .+ as .+ cleans it\.")
 
 
-def check(case: Case) -> Iterator[Remark]:
+def check_in(place: Place, case: Case) -> Iterator[Remark]:
     workflow = case.graph.workflow
     if _REPAIR.match(workflow.description) or not case.loads:
         return
     stored = (access for access in accesses(case.graph) if not access.dataset.is_transient)
-    found = [(access, case.layers.of_dataset(access.dataset)) for access in stored]
+    found = [(access, place.layers.of_dataset(access.dataset)) for access in stored]
     known = [(access, layer) for access, layer in found if layer]
-    own = case.layers.of_folder(workflow.folder)
+    own = place.layers.of_folder(place.folder)
     highest = max(
         filter(None, [own, *(layer for a, layer in known if a.mode == "read")]), default=None
     )
     loaded = own or max((layer for access, layer in known if access.mode == "write"), default=None)
     for access, layer in known:
-        place = f"{access.dataset.id} is in {layer.name}"
+        where = f"{access.dataset.id} is in {layer.name}"
         if access.mode == "write" and highest and layer < highest:
             yield Remark(
                 access.step,
                 "It writes back to an earlier layer.",
-                f"{place}, below {highest.name}.",
+                f"{where}, below {highest.name}.",
             )
         elif access.mode == "lookup" and loaded and layer != loaded:
             side = "an earlier" if layer < loaded else "a later"
             yield Remark(
-                access.step, f"It looks up {side} layer.", f"{place}, and not in {loaded.name}."
+                access.step, f"It looks up {side} layer.", f"{where}, and not in {loaded.name}."
             )
     for name in sorted({a.dataset.id for a, layer in found if not layer and a.mode != "read"}):
         yield Remark("", "The dataset's layer is not known.", name, False, "layers")

@@ -6,14 +6,14 @@ At least two others, and half of the family, must agree, and no other may be lik
 
 from collections.abc import Iterator
 
-from etlmgmt_spark.checks.case import Case, Remark, listed
+from etlmgmt_spark.checks.case import Case, Place, Remark, listed
 
 SEVERITY = "warning"
 FIX = "Make the same change here, or waive the rule if this copy is meant to differ."
 
 
-def check(case: Case) -> Iterator[Remark]:
-    for lack in case.lacks:
+def check_in(place: Place, case: Case) -> Iterator[Remark]:
+    for lack in place.lacks:
         message = f"It lacks what {len(lack.others)} of its copies have."
         evidence = f"Here: {lack.own or 'no such step'}. In {listed(lack.others)}: {lack.theirs}"
         yield Remark(lack.step, message, evidence)

@@ -5,13 +5,13 @@ It is reported once for each folder, on its first workflow.
 
 from collections.abc import Iterator
 
-from etlmgmt_spark.checks.case import Case, Remark
+from etlmgmt_spark.checks.case import Case, Place, Remark
 
 SEVERITY = "info"
 FIX = "Name folders by their layer, as in 100_Staging_Area."
 
 
-def check(case: Case) -> Iterator[Remark]:
-    folder = case.graph.workflow.folder
-    if case.speaks_for_folder and not any(part[:1].isdigit() for part in folder.split("/")):
+def check_in(place: Place, case: Case) -> Iterator[Remark]:
+    folder = place.folder
+    if place.speaks_for_folder and not any(part[:1].isdigit() for part in folder.split("/")):
         yield Remark("", "The folder's name does not give its place in the flow.", folder)

@@ -10,11 +10,13 @@ from pyspark.sql import functions as sf
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from etlmgmt_spark.gc_tuning import few_collections
+from etlmgmt_spark.pipeline.runtime.shared_rows import SharedRows, batch_of
 from etlmgmt_spark.warehouse.spec import Row, TableSpec
 
 # The rows that one model gives, for each table.
 Produced = dict[TableSpec, list[Row]]
-Produce = Callable[..., Mapping[TableSpec, Sequence[Row]]]
+Rows = Sequence[Row] | SharedRows
+Produce = Callable[..., Mapping[TableSpec, Rows]]
 
 _MODELS_A_BATCH = 16
 
@@ -49,6 +51,9 @@ def _map(
             yield pa.RecordBatch.from_arrays(lists, [spec.name for spec in tables])
 
 
-def _lists(spec: TableSpec, rows: Sequence[Sequence[Row]]) -> pa.ListArray:
+def _lists(spec: TableSpec, rows: Sequence[Rows]) -> pa.ListArray:
     offsets = pa.array(accumulate(map(len, rows), initial=0), pa.int32())
-    return pa.ListArray.from_arrays(offsets, spec.batch(chain(*rows)).to_struct_array())
+    shared = [own for own in rows if isinstance(own, SharedRows)]
+    is_shared = shared and sum(map(len, shared)) == offsets[-1].as_py()
+    batch = batch_of(shared) if is_shared else spec.batch(chain(*rows))
+    return pa.ListArray.from_arrays(offsets, batch.to_struct_array())

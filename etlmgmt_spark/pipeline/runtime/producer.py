@@ -7,7 +7,8 @@ from functools import cached_property
 from etlmgmt_spark.model.calls import with_calls
 from etlmgmt_spark.model.fingerprint import Fingerprints
 from etlmgmt_spark.model.graph import Graph
-from etlmgmt_spark.model.schedule import Schedule
+from etlmgmt_spark.model.logic import Logic, logic_of, placed
+from etlmgmt_spark.model.schedule import Schedule, bind
 from etlmgmt_spark.model.workflow import Workflow
 from etlmgmt_spark.settings import Settings
 from etlmgmt_spark.warehouse.spec import Row, TableSpec
@@ -25,25 +26,45 @@ class Subject:
     is_stale: bool = False
 
     @cached_property
+    def logic(self) -> Logic:
+        """Shared with its exact copies."""
+        return logic_of(self.workflow, self.schedules)
+
+    @cached_property
     def graph(self) -> Graph:
         """The workflow as drawn."""
-        return Graph(self.workflow)
+        return placed(self.logic.graph, self.workflow)
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
         """Of the workflow as drawn."""
-        return Fingerprints(self.graph)
+        return self.logic.fingerprints.under(self.graph)
 
     @cached_property
     def bound(self) -> dict[str, Graph]:
         """The workflow as each schedule runs it, by schedule id; under "" if it has none."""
-        return {s.id: self.graph.bound(s) for s in self.schedules} or {"": self.graph}
+        runs = zip(self.schedules, self.logic.bound, strict=False)
+        return {s.id: placed(own, bind(self.workflow, s)) for s, own in runs} or {"": self.graph}
+
+    @cached_property
+    def bound_fingerprints(self) -> dict[str, Fingerprints]:
+        """Of each of `bound`."""
+        shared = zip(self.bound.items(), self.logic.once(_bound_fingerprints), strict=True)
+        return {id_: prints.under(graph) for (id_, graph), prints in shared}
 
     @cached_property
     def with_calls(self) -> dict[str, Graph]:
         """As `bound`, with the rows that it trades with its caller and with what it calls."""
         handovers = {schedule.id: schedule.handover for schedule in self.schedules}
         return {id_: with_calls(graph, handovers.get(id_)) for id_, graph in self.bound.items()}
+
+
+def _bound_fingerprints(logic: Logic) -> list[Fingerprints]:
+    drawn = logic.fingerprints
+    return [
+        drawn if graph.workflow == logic.workflow else Fingerprints(graph, drawn)
+        for graph in logic.bound
+    ]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from etlmgmt_spark.assessment.copies import Copies
 from etlmgmt_spark.assessment.features import features, validity
 from etlmgmt_spark.assessment.options import AssessmentOptions
 from etlmgmt_spark.gc_tuning import few_collections
+from etlmgmt_spark.model.logic import Logic
 from etlmgmt_spark.pipeline.runtime.changed import Changed
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
 from etlmgmt_spark.pipeline.runtime.stage import (
@@ -40,9 +41,13 @@ _MODELS_A_BATCH = 16
 
 def feature_rows(subject: Subject, _: Settings) -> Rows:
     workflow, schedules = subject.workflow, subject.schedules
-    counts = features(subject.bound.values(), len(schedules))
+    counts = subject.logic.once(_counts)
     stated = workflow.id, workflow.owner or None, validity(workflow, schedules)
     return {FEATURES: [(*stated, *(counts[column.name] for column in COUNTS))]}
+
+
+def _counts(logic: Logic) -> Mapping[str, int]:
+    return features(logic.bound, len(logic.schedules))
 
 
 def build_blockers(context: Context) -> Outputs:

@@ -7,6 +7,7 @@ from msgspec import msgpack
 from pyspark.sql import functions as sf
 
 from etlmgmt_spark.model.delivery import AMONG_EXPORTS
+from etlmgmt_spark.model.logic import Logic
 from etlmgmt_spark.pipeline.runtime.attempts import Attempts
 from etlmgmt_spark.pipeline.runtime.cache_keys import EVERYTHING
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
@@ -34,13 +35,13 @@ _DECIDED = "SELECT item_id, outcome FROM plan_proposals WHERE item_id IN (SELECT
 
 
 def profiles(subject: Subject, settings: Settings) -> Rows:
-    own, gain = profile(subject.graph, subject.schedules), _gain(subject, settings)
+    own, gain = profile(subject.graph, subject.schedules), subject.logic.once(_gain, settings)
     return {tables.PLAN_PROFILES: [(*own, keys(subject.graph, subject.fingerprints), gain)]}
 
 
-def _gain(subject: Subject, settings: Settings) -> float | None:
+def _gain(logic: Logic, settings: Settings) -> float | None:
     """Only the driver has the file of row counts, with which any gain may prove large."""
-    options, graph = settings.optimize, next(iter(subject.bound.values()))
+    options, graph = settings.optimize, logic.bound[0]
     gain = estimated_gain(graph, options.budget, RowCounts(default=settings.merge.default_rows))
     may_grow = settings.merge.row_counts and (gain or graph.of_kind("join"))
     return gain if gain >= options.least_gain or may_grow else None

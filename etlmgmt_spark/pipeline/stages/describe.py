@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from etlmgmt_spark.activities.recognition import template_of
 from etlmgmt_spark.model.access import accesses
 from etlmgmt_spark.model.calls import step_behind
 from etlmgmt_spark.model.dataset import count_of
 from etlmgmt_spark.model.graph import Graph
+from etlmgmt_spark.model.logic import Logic
 from etlmgmt_spark.model.places import place_of
 from etlmgmt_spark.model.schedule import ControlFlow, Schedule
 from etlmgmt_spark.model.step import Step
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
+from etlmgmt_spark.pipeline.runtime.shared_rows import Part, SharedRows
 from etlmgmt_spark.settings import Settings
 from etlmgmt_spark.warehouse.spec import Row, TableSpec
 from etlmgmt_spark.warehouse.tables.repository import (
@@ -31,8 +33,8 @@ def workflow_rows(subject: Subject, settings: Settings) -> Rows:
     problems: list[Row] = [(id_, "", "", p.step, p.code, p.message) for p in workflow.problems]
     return {
         WORKFLOWS: [_workflow(subject)],
-        STEPS: [_step(subject.graph, step) for step in workflow.steps],
-        LINKS: [(id_, x.from_step, x.from_column, x.to_step, x.to_column) for x in workflow.links],
+        STEPS: [(id_, *step) for step in subject.logic.once(_steps)],
+        LINKS: SharedRows(LINKS, id_, [Part(subject.logic.once(_links))]),
         SCHEDULES: map(_schedule, subject.schedules),
         DATASET_USES: _uses(subject),
         PROBLEMS: problems + _problems(subject.schedules),
@@ -64,10 +66,18 @@ def _workflow(subject: Subject) -> Row:
     return (*names, sources, targets, transformations, w.description, subject.is_stale)
 
 
+def _links(logic: Logic) -> list[Row]:
+    return [*map(astuple, logic.workflow.links)]
+
+
+def _steps(logic: Logic) -> list[Row]:
+    return [_step(logic.graph, step) for step in logic.workflow.steps]
+
+
 def _step(graph: Graph, step: Step) -> Row:
     found = graph.schemata(step.name)
     return (
-        *(graph.workflow.id, step.name, step.kind, step.native_type, template_of(graph, step)),
+        *(step.name, step.kind, step.native_type, template_of(graph, step)),
         *(found.required, found.generated, found.passed, found.dropped),
         *(step.origin.name if step.origin else "", step.description),
     )

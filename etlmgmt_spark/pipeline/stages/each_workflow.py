@@ -1,6 +1,6 @@
 """The one pass over the repository that serves all producers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,8 +8,10 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 
 from etlmgmt_spark.pipeline.runtime.changed import Changed
-from etlmgmt_spark.pipeline.runtime.one_pass import Produced, one_pass
+from etlmgmt_spark.pipeline.runtime.copies import copies_together
+from etlmgmt_spark.pipeline.runtime.one_pass import Rows, one_pass
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Subject
+from etlmgmt_spark.pipeline.runtime.shared_rows import SharedRows
 from etlmgmt_spark.pipeline.runtime.stage import Context, Outputs, Read, Stage
 from etlmgmt_spark.pipeline.stages.describe import control_flow_rows
 from etlmgmt_spark.settings import Settings
@@ -25,18 +27,21 @@ def each_workflow(producers: Sequence[Producer]) -> Stage:
     return Stage("index", (MODELS, CONTROL_FLOWS), tables, partial(_build, producers, tables))
 
 
-def produce(producers: Sequence[Producer], subject: Subject, settings: Settings) -> Produced:
+def produce(
+    producers: Sequence[Producer], subject: Subject, settings: Settings
+) -> dict[TableSpec, Rows]:
     """A producer that fails on a workflow costs only its own rows for it, and is reported."""
-    produced: Produced = {}
+    produced: dict[TableSpec, Rows] = {}
     failures: list[Row] = []
     for producer in producers:
         try:
-            produced |= {t: list(rows) for t, rows in producer.rows(subject, settings).items()}
+            found = producer.rows(subject, settings).items()
+            produced |= {t: rows if isinstance(rows, SharedRows) else [*rows] for t, rows in found}
         except Exception as error:
             names = ", ".join(spec.name for spec in producer.writes)
             message = f"The workflow is missing from {names}: {type(error).__name__}: {error}"
             failures.append((subject.workflow.id, "", "", "", "not-analysed", message))
-    produced[PROBLEMS] = produced.get(PROBLEMS, []) + failures
+    produced[PROBLEMS] = [*produced.get(PROBLEMS, ()), *failures]
     return produced
 
 
@@ -46,7 +51,9 @@ def _build(producers: Sequence[Producer], tables: Sequence[TableSpec], context: 
     context.work["indexed"] = changed.count
     if changed.is_nothing:
         return changed.kept(tables)
-    subjects = changed.among(_subjects(context.read)).drop("workflow_id").repartition(changed.tasks)
+    subjects = copies_together(changed.among(_subjects(context.read)), changed.tasks).drop(
+        "workflow_id"
+    )
     work = partial(_decode_and_produce, producers, context.settings)
     produced = one_pass(subjects, tables, work, changed.are_few)
     outputs = {spec: changed.patched(spec, rows) for spec, rows in produced.items()}
@@ -84,7 +91,7 @@ def _decode_and_produce(
     model: bytes | None,
     schedules: bytes,
     work: bytes | None,
-) -> Produced:
+) -> Mapping[TableSpec, Rows]:
     if work:
         own = [replace(p, rows=p.of_work) for p in producers if p.of_work]
         return produce(own, Subject(stored.decode_work(work).workflow), settings)

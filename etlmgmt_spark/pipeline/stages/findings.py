@@ -15,6 +15,7 @@ from etlmgmt_spark.checks.keys import declared_keys
 from etlmgmt_spark.checks.options import DesignOptions
 from etlmgmt_spark.gc_tuning import few_collections
 from etlmgmt_spark.pipeline.runtime.changed import Changed
+from etlmgmt_spark.pipeline.runtime.copies import copies_together
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
 from etlmgmt_spark.pipeline.runtime.stage import (
     Batches,
@@ -42,8 +43,7 @@ def build(context: Context) -> Outputs:
     if changed.is_nothing:
         return changed.kept([FINDINGS, GAPS])
     models = changed.among(context.read(MODELS).select("workflow_id", "model", "schedules"))
-    # With a stated number of tasks, Spark does not put all the work into one.
-    cases = _with_surroundings(context.read, models.repartition(changed.tasks, "workflow_id"))
+    cases = copies_together(_with_surroundings(context.read, models), changed.tasks)
     found = cases.mapInArrow(partial(_check, options), spark_schema(FINDINGS))
     found, is_asked = found.localCheckpoint(), sf.col("verdict") == ASKED
     gaps = found.where(is_asked).selectExpr(

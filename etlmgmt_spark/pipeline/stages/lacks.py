@@ -8,8 +8,9 @@ import pyarrow as pa
 from msgspec import msgpack
 from pyspark.sql import functions as sf
 
-from etlmgmt_spark.checks.family import Member, lacks, member_of
+from etlmgmt_spark.checks.family import Member, Parts, lacks, member_of, parts_of
 from etlmgmt_spark.gc_tuning import few_collections
+from etlmgmt_spark.model.logic import Logic
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
 from etlmgmt_spark.pipeline.runtime.stage import (
     Batches,
@@ -29,7 +30,12 @@ _FEWEST_COMPARED = 3
 
 
 def member_rows(subject: Subject, _: Settings) -> Rows:
-    return {MEMBERS: [(subject.workflow.id, msgpack.encode(member_of(subject.workflow)))]}
+    member = member_of(subject.workflow, subject.logic.once(_parts))
+    return {MEMBERS: [(subject.workflow.id, msgpack.encode(member))]}
+
+
+def _parts(logic: Logic) -> Parts:
+    return parts_of(logic.workflow)
 
 
 def build(context: Context) -> Outputs:

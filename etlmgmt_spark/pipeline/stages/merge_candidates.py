@@ -35,9 +35,11 @@ _UNRANKED = table(
 
 
 def profiles(subject: Subject, _: Settings) -> Rows:
-    workflow, rows = subject.workflow, []
+    workflow, rows = subject.graph.workflow, []
     for original in candidates.runs(workflow, subject.schedules):
-        profile, schedule = candidates.profile(original, subject.fingerprints), original.schedule
+        schedule = original.schedule
+        known = subject.bound_fingerprints[schedule.id if schedule else ""]
+        profile = candidates.profile(original, known)
         rows.append(
             (
                 f"{workflow.id} {profile.schedule_id}",

@@ -3,16 +3,21 @@
 from pyspark.sql import Window
 from pyspark.sql import functions as sf
 
+from etlmgmt_spark.model.graph import Graph
+from etlmgmt_spark.model.logic import Logic, placed
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
 from etlmgmt_spark.pipeline.runtime.stage import Context, Outputs, Stage
 from etlmgmt_spark.rewrite.pushdown.analyses import Analysis
+from etlmgmt_spark.rewrite.pushdown.candidate import Candidate
 from etlmgmt_spark.rewrite.pushdown.description import described
 from etlmgmt_spark.rewrite.pushdown.discovery.candidate_ids import placed_id
+from etlmgmt_spark.rewrite.pushdown.options import PushdownOptions
 from etlmgmt_spark.settings import Settings
 from etlmgmt_spark.warehouse.tables.pushdown import CLEANINGS, PUSHDOWN_CANDIDATES
 
 
 def rows(subject: Subject, settings: Settings) -> Rows:
+    analysed = subject.logic.once(_analysed, settings.pushdown)
     return {
         CLEANINGS: [
             (
@@ -24,15 +29,26 @@ def rows(subject: Subject, settings: Settings) -> Rows:
                 "+".join(found.kinds),
                 found.port[0],
                 found.is_layout,
-                described(found, analysis.graph),
+                description,
                 found.reasons,
-                placed_id(found.change, analysis.graph),
+                placed_id(found.change, graph),
             )
-            for schedule_id, graph in subject.bound.items()
-            for analysis in [Analysis(graph, settings.pushdown)]
-            for found in analysis.candidates
+            for (schedule_id, own), (shared, cleanings) in zip(
+                subject.bound.items(), analysed, strict=True
+            )
+            if cleanings
+            for graph in [placed(shared, own.workflow)]
+            for found, description in cleanings
         ]
     }
+
+
+def _analysed(
+    logic: Logic, options: PushdownOptions
+) -> list[tuple[Graph, list[tuple[Candidate, str]]]]:
+    """Under each schedule, the graph that was analysed and its candidates, each in words."""
+    analyses = (Analysis(graph, options) for graph in logic.bound)
+    return [(a.graph, [(c, described(c, a.graph)) for c in a.candidates]) for a in analyses]
 
 
 def build(context: Context) -> Outputs:

@@ -53,7 +53,8 @@ def profiles(subject: Subject, _: Settings) -> Rows:
     own = outline(Labels(subject.graph, subject.fingerprints))
     schedule = min(subject.schedules, key=preference, default=None)
     schedule_id = schedule.id if schedule else ""
-    blank = template(subject.bound[schedule_id], schedule, subject.workflow.settings)
+    logic = dict(zip(subject.bound, subject.logic.bound, strict=True))[schedule_id]
+    blank = template(subject.bound[schedule_id], schedule, subject.workflow.settings, logic)
     outlined = subject.workflow.id, own.labels, msgpack.encode(own)
     return {REUSE_PROFILES: [(*outlined, schedule_id, blank.digest, msgpack.encode(blank))]}
 

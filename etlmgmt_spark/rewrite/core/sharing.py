@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -47,7 +48,13 @@ def is_shareable(view: View, name: str) -> bool:
 
 def is_repeatable(sql: Sql) -> bool:
     may_act = sql.calls_procedure or sql.functions or sql.writes
-    return bool(sql.canonical) and not (may_act or _VOLATILE.search(sql.canonical))
+    return bool(sql.canonical) and not (may_act or _is_volatile(sql.canonical))
+
+
+@lru_cache(maxsize=1 << 8)
+def _is_volatile(text: str) -> bool:
+    """A rule may ask for each column of a long query."""
+    return _VOLATILE.search(text) is not None
 
 
 def names_in(view: View, kept: str, member: str) -> Correspondence:

@@ -81,10 +81,10 @@ def runs(workflow: Workflow, schedules: Sequence[Schedule]) -> list[Original]:
     return [Original(workflow, schedule) for schedule in enabled[:_MOST_SCHEDULES]]
 
 
-def profile(original: Original, drawn: Fingerprints | None = None) -> Profile:
-    """`drawn` saves describing again the steps that the schedule leaves as they are."""
+def profile(original: Original, known: Fingerprints | None = None) -> Profile:
+    """`known` saves describing again the steps that it has too."""
     view = View(original.workflow)
-    view.fingerprints = Fingerprints(view.graph, drawn)
+    view.fingerprints = Fingerprints(view.graph, known)
     found = (_part(view, name) for name in view.steps if name not in view.graph.table_steps)
     parts = {part.key: part for part in found if part}
     schedule_id = original.schedule.id if original.schedule else ""

@@ -1,6 +1,7 @@
 """Taking links and steps out, without a change to what the others do."""
 
 from collections.abc import Collection, Iterable
+from operator import attrgetter
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -86,8 +87,8 @@ def is_spare_item(view: OptimizeView, name: str, port: Column) -> bool:
     query = plain_query(read.query) if read.query and is_plain(read) else None
     if not (query and read.query and view.is_editable(name)) or name in view.graph.table_steps:
         return False
-    names = [output.name for output in read.query.outputs]
-    if not len(query.items) == len(read.query_columns) == len(set(names)):
+    names = set(map(attrgetter("name"), read.query.outputs))
+    if not len(query.tree.selects) == len(read.query_columns) == len(names):
         return False
     if port.name not in read.query_columns or port.name.upper() in view.around.members:
         return False
@@ -104,7 +105,7 @@ def is_spare_item(view: OptimizeView, name: str, port: Column) -> bool:
     if query.tree.args.get("joins") and item.output_name.upper() in bare:
         return False
     sources = {source.name for source in read.query.outputs[place].sources}
-    stored = [f.type for t in read.tables for f in t.fields if f.name.upper() in sources]
+    stored = [f.type for source in sources for _, f in view.steps[name].fields.get(source, ())]
     is_safe = bool(stored) and not any(may_fail(own, port.type) for own in stored)
     return is_safe or port.type.kind in ("string", "unknown")
 

@@ -11,6 +11,7 @@ from etlmgmt_spark.model.column import TABLE, Column
 from etlmgmt_spark.model.conversions import can_fail_to_convert
 from etlmgmt_spark.model.edit import Draft, map_formulas
 from etlmgmt_spark.model.expression import Expr
+from etlmgmt_spark.model.step import Step
 from etlmgmt_spark.model.traits import Traits, traits
 from etlmgmt_spark.model.workflow import Workflow
 from etlmgmt_spark.rewrite.core.row_counts import RowCounts
@@ -127,7 +128,7 @@ class OptimizeView(View):
         if not isinstance(read, ops.Read) or not is_plain(read) or self.around.fixes_reads:
             return False
         ports = (port for port in step.outputs if port.name in linked)
-        may_reject = any(_may_not_fit(read, port) for port in ports)
+        may_reject = any(_may_not_fit(step, read, port) for port in ports)
         return self.is_editable(name) and not (may_reject or self.traits(name).can_fail)
 
     def only_feeds(self, name: str, consumer: str) -> bool:
@@ -185,14 +186,14 @@ def _may_overflow(column: Column, inputs: dict[str, Column]) -> bool:
     return source is not None and can_fail_to_convert(Expr("column", source.type), column.type)
 
 
-def _may_not_fit(read: ops.Read, port: Column) -> bool:
+def _may_not_fit(step: Step, read: ops.Read, port: Column) -> bool:
     """Whether a value of the database can overflow the port."""
     names = {port.copies.upper()}
-    if read.query and port.name in read.query_columns[: len(read.query.outputs)]:
-        output = read.query.outputs[read.query_columns.index(port.name)]
+    if output := step.selected.get(port.name):
         if not output.is_plain:
             return port.type.kind not in ("string", "unknown", "double")
         names = {source.name for source in output.sources}
-    tables = [table for table in read.tables if table.alias == port.group and not read.query]
-    stored = (f.type for t in tables or read.tables for f in t.fields if f.name.upper() in names)
+    is_placed = not read.query and any(table.alias == port.group for table in read.tables)
+    fields = (found for name in names for found in step.fields.get(name, ()))
+    stored = (field.type for table, field in fields if not is_placed or table.alias == port.group)
     return any(may_fail(own, port.type) for own in stored)

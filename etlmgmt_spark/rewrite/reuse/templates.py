@@ -11,14 +11,15 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from etlmgmt_spark.match.duplicates import around
 from etlmgmt_spark.model import operations as ops
 from etlmgmt_spark.model.column import Table
 from etlmgmt_spark.model.dataset import Dataset
 from etlmgmt_spark.model.expression import Expr, Formula
-from etlmgmt_spark.model.graph import Graph
+from etlmgmt_spark.model.graph import Graph, once_for_each_graph
+from etlmgmt_spark.model.logic import NOWHERE
 from etlmgmt_spark.model.operations import Options
 from etlmgmt_spark.model.schedule import Schedule
 from etlmgmt_spark.model.shape import digest_of
@@ -59,11 +60,29 @@ class Template(Struct, frozen=True, array_like=True):
     steps: list[StepTemplate]
 
 
-def template(graph: Graph, schedule: Schedule | None = None, drawn: Options = ()) -> Template:
-    """`graph` is as `schedule` binds it, and `drawn` are the settings that this replaced."""
-    blanks = {
-        name: _Blanking(step, graph.workflow.project_id) for name, step in graph.steps.items()
-    }
+def template(
+    graph: Graph, schedule: Schedule | None = None, drawn: Options = (), logic: Graph | None = None
+) -> Template:
+    """`graph` is as `schedule` binds it, and `drawn` are the settings that this replaced.
+
+    `logic` has the same steps and links, and serves its copies too.
+    """
+    shared, linked = _linked_steps(logic or graph)
+    steps = [_in_project(step, graph.workflow.project_id) for step in shared]
+    steps.append(_parameters(graph, around(schedule), drawn))
+    return Template(digest_of(graph.workflow.tool, [step.digest for step in steps], linked), steps)
+
+
+def _in_project(step: StepTemplate, project: str) -> StepTemplate:
+    slots = [
+        s._replace(place=s.place.replace(NOWHERE, project)) if s.place else s for s in step.slots
+    ]
+    return replace(step, slots=slots)
+
+
+@once_for_each_graph
+def _linked_steps(graph: Graph) -> tuple[list[StepTemplate], list[tuple[int, int, str]]]:
+    blanks = {name: _Blanking(step) for name, step in graph.steps.items()}
     wiring = defaultdict[tuple[str, str], list[tuple[int, int]]](list)
     for link in graph.workflow.links:
         ends = (
@@ -79,9 +98,7 @@ def template(graph: Graph, schedule: Schedule | None = None, drawn: Options = ()
     order = _order(graph.order, blanks, edges)
     places = {name: place for place, name in enumerate(order)}
     steps = [StepTemplate(n, graph.steps[n].kind, blanks[n].digest, blanks[n].slots) for n in order]
-    steps.append(_parameters(graph, around(schedule), drawn))
-    linked = sorted((places[a], places[b], label) for (a, b), label in edges.items())
-    return Template(digest_of(graph.workflow.tool, [step.digest for step in steps], linked), steps)
+    return steps, sorted((places[a], places[b], label) for (a, b), label in edges.items())
 
 
 def _order(
@@ -128,14 +145,14 @@ def _value(parameter: Parameter) -> str:
     return " ".join(filter(None, (parameter.default, source)))
 
 
-def _place(dataset: Dataset, project: str) -> str:
-    reached = [f"{part} {text}" for part, text in dataset.address] or [f"in {project}"]
+def _place(dataset: Dataset) -> str:
+    reached = [f"{part} {text}" for part, text in dataset.address] or [f"in {NOWHERE}"]
     return ", ".join(filter(None, (*reached, dataset.spelling)))
 
 
 class _Blanking:
-    def __init__(self, step: Step, project: str) -> None:
-        self._step, self._project = step, project
+    def __init__(self, step: Step) -> None:
+        self._step = step
         self.slots: list[Slot] = []
         self.calls: list[str] = []
         self.inputs = {c.name: n for n, c in enumerate(step.columns) if c.role != "out"}
@@ -175,7 +192,7 @@ class _Blanking:
                 return self._formula(part, where)
             case Table():
                 if not part.dataset.is_transient:
-                    place = _place(part.dataset, self._project)
+                    place = _place(part.dataset)
                     self.slots.append(Slot(TABLE, "", part.dataset.id, place))
                 is_file = part.dataset.kind == "file"
                 fields = is_file and [(f.type, f.layout) for f in part.fields]

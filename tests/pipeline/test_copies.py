@@ -1,0 +1,90 @@
+"""Exact copies share the work, and still get the rows that each would get alone."""
+
+import pytest
+from msgspec.structs import replace
+
+from etlmgmt_spark.checks.findings import findings
+from etlmgmt_spark.formats.registry import read_exports
+from etlmgmt_spark.model import logic
+from etlmgmt_spark.model.expression import Expr, Formula
+from etlmgmt_spark.model.fingerprint import Fingerprints
+from etlmgmt_spark.model.operations import Filter
+from etlmgmt_spark.model.schedule import Schedule
+from etlmgmt_spark.model.step import Step
+from etlmgmt_spark.model.types import BOOLEAN
+from etlmgmt_spark.model.workflow import Parameter, Workflow
+from etlmgmt_spark.pipeline.plan import PRODUCERS
+from etlmgmt_spark.pipeline.runtime.producer import Subject
+from etlmgmt_spark.pipeline.runtime.shared_rows import batch_of
+from etlmgmt_spark.pipeline.stages.each_workflow import produce
+from etlmgmt_spark.settings import Settings
+from etlmgmt_spark.warehouse.tables.lineage import COLUMN_USES, EDGES
+from etlmgmt_spark.warehouse.tables.search import POSTINGS
+from tests.fixtures import EXAMPLES
+
+
+@pytest.fixture(scope="module")
+def copies(tmp_path_factory):
+    """Each workflow of an export, with its copy in a folder that is named as a column is."""
+    text, found = (EXAMPLES / "staging.xml").read_text(), []
+    for repository, folder in (("PROD", "STAGING"), ("TEST", "AMOUNT")):
+        file = tmp_path_factory.mktemp(repository) / "export.xml"
+        file.write_text(
+            text.replace('"BANK"', f'"{repository}"').replace('"STAGING"', f'"{folder}"')
+        )
+        read = read_exports([file])
+        found.append(
+            [Subject(w, tuple(read.schedules(i))) for i, w in sorted(read.workflows.items())]
+        )
+    return list(zip(*found, strict=True))
+
+
+def anew(subject):
+    return Subject(subject.workflow, subject.schedules)
+
+
+def results(subject):
+    rows = produce(PRODUCERS, anew(subject), Settings())
+    checked = findings(subject.workflow, subject.schedules, Settings().design, {}, True)
+    return {spec.name: list(own) for spec, own in rows.items()}, checked
+
+
+def test_a_copy_gets_the_rows_that_it_would_get_alone(copies):
+    for first, copy in copies:
+        assert anew(first).logic is anew(copy).logic
+        results(first)
+        after_first = results(copy)
+        logic._first.cache_clear()
+        assert after_first == results(copy)
+        assert "nowhere" not in repr(after_first)
+        assert "PROD/" not in repr(after_first)
+
+
+def test_a_batch_gives_each_copy_its_own_ids_and_folder(copies):
+    subjects = [anew(subject) for pair in copies for subject in pair]
+    produced = [produce(PRODUCERS, subject, Settings()) for subject in subjects]
+    for spec in (POSTINGS, EDGES, COLUMN_USES):
+        together = batch_of([own[spec] for own in produced]).to_pydict().values()
+        assert list(zip(*together, strict=True)) == [row for own in produced for row in own[spec]]
+    amounts = [row[2] for own in produced[1::2] for row in own[POSTINGS] if row[0] == "amount"]
+    assert len(amounts) == len(copies)
+    assert any({"folder", "column"} <= {place["element"] for place in own} for own in amounts)
+
+
+def test_a_difference_in_a_schedule_makes_another_logic(copies):
+    subject = next(first for first, _ in copies if first.schedules)
+    changed = (replace(subject.schedules[0], overrides=()), *subject.schedules[1:])
+    assert anew(subject).logic != Subject(subject.workflow, changed).logic
+
+
+def test_where_a_parameter_gets_its_value_stays_in_a_copy_s_identity():
+    step = Step("keep", Filter(Formula(Expr("parameter", BOOLEAN, value="$$ALL"))))
+    forms, logics = set(), set()
+    for repository in ("PROD", "TEST"):
+        workflow = Workflow("powercenter", repository, "F", "m", (step,))
+        given = Parameter("$$ALL", BOOLEAN, bound_to=f"saved by {repository}/F/s")
+        copy = Subject(workflow, (Schedule("s", "s", "m", parameters=(given,)),))
+        assert copy.bound_fingerprints["s"].form == Fingerprints(copy.bound["s"]).form
+        forms.add(copy.bound_fingerprints["s"].form)
+        logics.add(copy.logic)
+    assert (len(logics), len(forms)) == (1, 2)
