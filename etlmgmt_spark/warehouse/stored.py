@@ -66,7 +66,9 @@ class StoredRepository:
         return flow
 
     def schedules_in(self, control_flow_id: str) -> Sequence[Schedule]:
-        return self._flow(control_flow_id)[1]
+        schedules = self._flow(control_flow_id)[1]
+        self._users = sorted({schedule.workflow_id for schedule in schedules})
+        return schedules
 
     def callers(self, control_flow_id: str) -> Sequence[ControlFlow]:
         return callers_among(self._calling, self.control_flow(control_flow_id))
@@ -104,7 +106,7 @@ class StoredRepository:
         return self._staleness.marked(decode_workflow(model)), decode_schedules(schedules)
 
     def _read_on_from(self, workflow_id: str) -> tuple[bytes, bytes] | None:
-        """Whoever asks for a dataset's uses may go on to its users, and one query serves many.
+        """Who asks for uses or schedules may go on to their workflows, and one query serves many.
 
         The more of the last query's were taken, the more are read.
         """

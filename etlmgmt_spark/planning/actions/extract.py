@@ -11,6 +11,7 @@ from etlmgmt_spark.planning.actions.action import CONSIDERED, LAST, Action, Opti
 from etlmgmt_spark.planning.estate import Estate
 from etlmgmt_spark.planning.item import Outcome, Proposal
 from etlmgmt_spark.planning.size import Size
+from etlmgmt_spark.rewrite.core.handover import TRIAL
 from etlmgmt_spark.rewrite.reuse.components import Component, Use
 from etlmgmt_spark.rewrite.reuse.extract import REPORT, extract
 from etlmgmt_spark.rewrite.reuse.stored_components import component_of
@@ -50,7 +51,7 @@ def finalise(repository: Repository, proposal: Proposal, options: Options) -> li
         return []
     where = listed(folders[id_] for id_ in shared.workflow_ids)
     title = f"Share {component.name} among {len(shared.workflow_ids)} workflows of {where}"
-    result = extract(repository, component, checking=options.check)
+    result = extract(repository, component, checking=options.check, target=TRIAL)
     plain = Outcome(shared, title, saved, report=result.files[REPORT])
     if result.left:  # what the others save is counted again
         return [replace(plain, reasons=result.reasons, parts=(shared.without(result.left),))]

@@ -3,11 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
-from etlmgmt_spark.deploy import targets
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.repository import Repository
 from etlmgmt_spark.model.tokens import common_start, tokens
@@ -17,12 +15,12 @@ from etlmgmt_spark.planning.item import Outcome, Proposal, name_of
 from etlmgmt_spark.planning.names import plain_name
 from etlmgmt_spark.planning.size import Size, size_of, total
 from etlmgmt_spark.rewrite.core.cost import cost
+from etlmgmt_spark.rewrite.core.handover import TRIAL
 from etlmgmt_spark.rewrite.core.row_counts import load_row_counts
 from etlmgmt_spark.rewrite.core.view import View
 from etlmgmt_spark.rewrite.merge.candidates import Candidate, described, profile
 from etlmgmt_spark.rewrite.merge.merge import REPORT, merge, unwritable
 from etlmgmt_spark.rewrite.merge.original import Original
-from etlmgmt_spark.rewrite.merge.report import report
 from etlmgmt_spark.rewrite.merge.result import MergeResult
 from etlmgmt_spark.rewrite.schedules import preference
 from etlmgmt_spark.wording import listed, some
@@ -103,7 +101,7 @@ def finalise(repository: Repository, proposal: Proposal, options: Options) -> li
             "`etlmgmt merge --schedule` merges the runs all the same."
         )
         return [replace(plain, reasons=(reason,), parts=(proposal.without(busy),))]
-    result = merge(repository, ids, options.merge, (), options.check, options.design)
+    result = merge(repository, ids, options.merge, (), options.check, options.design, TRIAL)
     if result.status == "merged":
         return [_merged(plain, result, runs)]
     if result.waits_for_answers and (in_vain := unwritable(repository, runs, options.merge)):
@@ -135,9 +133,6 @@ def _merged(plain: Outcome, result: MergeResult, runs: Sequence[Original]) -> Ou
             "`etlmgmt merge` writes it."
         )
         return replace(done, reasons=(reason,))
-    # The notes on its own export do not hold for its change, which has steps for them.
-    notes = targets.notes(result.files)
-    result = replace_fields(result, warnings=tuple(w for w in result.warnings if w not in notes))
     elsewhere = [] if flow else [s for s in delivery.replaces if s.control_flow_id]
     return replace(
         done,
@@ -151,7 +146,7 @@ def _merged(plain: Outcome, result: MergeResult, runs: Sequence[Original]) -> Ou
         deliveries=(delivery,),
         by_hand=tuple(f"Take {s.task} out of {s.control_flow_id}." for s in elsewhere),
         checked={name: content for name, content in result.files.items() if name != REPORT},
-        report=report(result, [run.workflow for run in runs]).encode(),
+        report=result.files[REPORT],
     )
 
 

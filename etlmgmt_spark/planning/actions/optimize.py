@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from msgspec import msgpack
 from msgspec.structs import astuple, replace
 
-from etlmgmt_spark.deploy import targets
 from etlmgmt_spark.errors import RefusedError
 from etlmgmt_spark.formats.secrets.placeholders import notes_on
 from etlmgmt_spark.model.delivery import AMONG_EXPORTS
@@ -15,6 +14,7 @@ from etlmgmt_spark.planning.actions.action import CONSIDERED, LAST, Action, Opti
 from etlmgmt_spark.planning.estate import Estate
 from etlmgmt_spark.planning.item import Outcome, Proposal, name_of
 from etlmgmt_spark.planning.size import Size, size_of
+from etlmgmt_spark.rewrite.core.handover import TRIAL
 from etlmgmt_spark.rewrite.core.row_counts import load_row_counts
 from etlmgmt_spark.rewrite.optimize.delivery import Replacement
 from etlmgmt_spark.rewrite.optimize.estimate import estimated_gain
@@ -49,7 +49,7 @@ def finalise(repository: Repository, proposal: Proposal, options: Options) -> li
         return [
             plain.refused(f"It cannot be replaced, as {why}. `etlmgmt optimize` writes a copy.")
         ]
-    result = optimize(repository, id_, settings, "", options.check, counts)
+    result = optimize(repository, id_, settings, "", options.check, counts, TRIAL)
     if result.status == "refused":
         return [replace(plain, reasons=result.reasons, report=result.files[REPORT])]
     if result.gain < settings.least_gain:
@@ -60,12 +60,12 @@ def finalise(repository: Repository, proposal: Proposal, options: Options) -> li
 def _ready(plain: Outcome, result: OptimizeResult, before: Graph, is_file: bool) -> Outcome:
     assert result.workflow and result.evidence
     files = {name: content for name, content in result.files.items() if name != REPORT}
-    saved, notes = size_of(before) - size_of(Graph(result.workflow)), targets.notes(files)
+    saved = size_of(before) - size_of(Graph(result.workflow))
     done = replace(
         plain,
         title=f"{plain.title}, which then does {result.gain:.0%} less work by estimate",
         saved=Size(*(max(count, 0) for count in astuple(saved))),
-        warnings=tuple(warning for warning in result.warnings if warning not in notes),
+        warnings=result.warnings,
         evidence=result.evidence.summary,
         time_saved=result.gain,
         report=result.files[REPORT],

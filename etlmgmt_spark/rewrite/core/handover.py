@@ -12,6 +12,7 @@ from etlmgmt_spark.deploy import targets
 from etlmgmt_spark.deploy.registry import REWRITE_TARGETS, writer_for, writers
 from etlmgmt_spark.errors import EtlmgmtError, RefusedError
 from etlmgmt_spark.formats.filling import filled
+from etlmgmt_spark.formats.registry import tool_named
 from etlmgmt_spark.model.delivery import Delivery, Order
 from etlmgmt_spark.model.places import open_parameters
 from etlmgmt_spark.model.repository import MemoryRepository, Repository
@@ -29,10 +30,14 @@ _MOST_REASONS = 3
 
 
 class Target(NamedTuple):
-    """What the user asks for. Without `to` it is the workflow's own tool, or else SQL."""
+    """What the user asks for. Without `to` it is the workflow's own tool, or else SQL.
+
+    What `is_trial` is only checked: the caller writes the deliveries again, with all around them.
+    """
 
     to: str = ""
     dialect: str = ""
+    is_trial: bool = False
 
     def of(self, tool: str) -> str:
         return self.to or (tool if tool in writers() else _DEFAULT)
@@ -46,6 +51,7 @@ class Target(NamedTuple):
 
 
 OWN = Target()
+TRIAL = Target(is_trial=True)
 
 
 def hand_over(
@@ -56,9 +62,14 @@ def hand_over(
     target: Target,
 ) -> Export:
     """Raises `RefusedError` for what the target cannot express."""
-    if target.of(tool := deliveries[0].workflow.tool) == tool:
-        return Export(completed(repository, deliveries), stem)
-    return Conversion(deliveries[0], stem, origin, target)
+    if target.of(tool := deliveries[0].workflow.tool) != tool:
+        return Conversion(deliveries[0], stem, origin, target)
+    # The other workflows of a control flow are most of the work. As files they may set variables.
+    is_alone = target.is_trial and tool_named(tool).import_command
+    export = Export(deliveries if is_alone else completed(repository, deliveries), stem)
+    if target.is_trial:  # the final files have their own
+        export.notes = ()
+    return export
 
 
 class Conversion(Export):

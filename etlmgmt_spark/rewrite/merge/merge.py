@@ -14,7 +14,7 @@ from etlmgmt_spark.model.schedule import Schedule
 from etlmgmt_spark.model.workflow import Workflow
 from etlmgmt_spark.rewrite.core.edits import Origin
 from etlmgmt_spark.rewrite.core.engine import Outcome
-from etlmgmt_spark.rewrite.core.handover import OWN, Target, hand_over
+from etlmgmt_spark.rewrite.core.handover import OWN, TRIAL, Target, hand_over
 from etlmgmt_spark.rewrite.core.row_counts import RowCounts, load_row_counts
 from etlmgmt_spark.rewrite.core.verify import Export, to_check
 from etlmgmt_spark.rewrite.merge.combine import combine
@@ -107,7 +107,7 @@ def unwritable(
     placement = Placement(repository, originals, options.answers)
     workflow = combine(placement.originals, RowCounts()).finished()
     try:
-        hand_over(repository, [_delivery(workflow, placement)], STEM, Origin(), OWN)
+        hand_over(repository, [_delivery(workflow, placement)], STEM, Origin(), TRIAL)
     except RefusedError as refusal:
         return tuple(map(_with_next_step, refusal.reasons))
     return ()

@@ -1,8 +1,9 @@
 """EXTRACT: one shared definition for each folder, with its users rewritten to call it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from etlmgmt_spark.deploy.file_names import file_stem
@@ -13,8 +14,10 @@ from etlmgmt_spark.model.edit import fresh_name, take_name
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.repository import Repository
 from etlmgmt_spark.model.schedule import Schedule
+from etlmgmt_spark.rewrite.core.edits import Origin
+from etlmgmt_spark.rewrite.core.handover import OWN, Target, hand_over
 from etlmgmt_spark.rewrite.core.verify import Export
-from etlmgmt_spark.rewrite.deploy import completed, scheduled
+from etlmgmt_spark.rewrite.deploy import scheduled
 from etlmgmt_spark.rewrite.reuse.callers import Caller, is_component
 from etlmgmt_spark.rewrite.reuse.checking import Checker
 from etlmgmt_spark.rewrite.reuse.column_matching import Occurrence
@@ -30,6 +33,8 @@ STEM = "extracted"
 REPORT = "report.html"
 _DEFAULTS = CheckOptions()
 
+_Write = Callable[[Sequence[Delivery]], Export]
+
 
 class _Written(NamedTuple):
     plans: Sequence[Plan]
@@ -40,7 +45,11 @@ class _Written(NamedTuple):
 
 
 def extract(
-    repository: Repository, component: Component, name: str = "", checking: CheckOptions = _DEFAULTS
+    repository: Repository,
+    component: Component,
+    name: str = "",
+    checking: CheckOptions = _DEFAULTS,
+    target: Target = OWN,
 ) -> Extraction:
     """Each repository gets an export. A workflow that has to keep its copy stops no other."""
     left: Left = {}
@@ -50,7 +59,8 @@ def extract(
     exports, stems, checker = [], set[str](), Checker(checking)
     for home, copies in by_repository.items():
         stem = take_name(STEM if len(by_repository) == 1 else file_stem(f"{STEM}_{home}"), stems)
-        exports.append(_export(repository, name or component.name, copies, stem, left, checker))
+        write = partial(hand_over, repository, stem=stem, origin=Origin(), target=target)
+        exports.append(_export(repository, name or component.name, copies, write, left, checker))
     plans = [one for export in exports for one in export.plans]
     if left and sum(len(one.copies) for one in plans) == 1:
         left[plans[0].copies[0].workflow_id] = ("no other copy could share a definition with it",)
@@ -107,7 +117,7 @@ def _export(
     repository: Repository,
     wanted: str,
     copies: Sequence[Occurrence],
-    stem: str,
+    write: _Write,
     left: Left,
     checker: Checker,
 ) -> _Written:
@@ -120,10 +130,10 @@ def _export(
         callers, before = [caller for one in plans for caller in one.callers], len(left)
         try:
             deliveries = [d for caller in callers for d in _deliveries(repository, caller)]
-            export = Export(completed(repository, deliveries), stem)
+            export = write(deliveries)
         except RefusedError as refusal:
             everyone = {caller.original.id: refusal.reasons for caller in callers}
-            left |= _unwritable(repository, callers) or everyone
+            left |= _unwritable(repository, callers, write) or everyone
             continue
         again, checks = export.again, list[Check]()
         for caller in callers:
@@ -155,11 +165,11 @@ def _deliveries(repository: Repository, caller: Caller) -> list[Delivery]:
     return own or [Delivery(caller.workflow)]
 
 
-def _unwritable(repository: Repository, callers: Sequence[Caller]) -> Left:
+def _unwritable(repository: Repository, callers: Sequence[Caller], write: _Write) -> Left:
     found: Left = {}
     for caller in callers:
         try:
-            Export(completed(repository, _deliveries(repository, caller)), STEM)
+            write(_deliveries(repository, caller))
         except RefusedError as refusal:
             found[caller.original.id] = refusal.reasons
     return found
