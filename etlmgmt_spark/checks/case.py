@@ -1,7 +1,7 @@
 """What a rule looks at: one workflow as one schedule runs it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,9 +13,10 @@ from etlmgmt_spark.checks.loads import NO_SCHEDULE, Load, datasets_of, loads
 from etlmgmt_spark.checks.options import DesignOptions, Gap
 from etlmgmt_spark.formats.registry import tool_named
 from etlmgmt_spark.formats.tool import Tool
-from etlmgmt_spark.lineage.dependencies import Dependency, Node, output_node
-from etlmgmt_spark.lineage.flows import all_dependencies
+from etlmgmt_spark.lineage.dependencies import Dependency, Node, Relation, output_node
+from etlmgmt_spark.lineage.flows import OF_A_STEP, all_dependencies
 from etlmgmt_spark.model import operations as ops
+from etlmgmt_spark.model.behind import Behind
 from etlmgmt_spark.model.column import Table
 from etlmgmt_spark.model.expression import Expr
 from etlmgmt_spark.model.graph import Graph, reachable
@@ -78,7 +79,9 @@ class Case:
 
     @cached_property
     def loads(self) -> list[Load]:
-        return loads(self.graph, self.schedule, self.behind)
+        return loads(
+            self.graph, self.schedule, Behind(self._providers, self._outside_or_of("lookup"))
+        )
 
     @cached_property
     def acting_steps(self) -> set[str]:
@@ -94,7 +97,7 @@ class Case:
             ends.append(Node("step", name))
             acting = (c for c in step.columns if c.formula and _has_effect(c.formula.tree))
             ends += [Node("column", name, column.name) for column in acting]
-        return self.behind(ends)
+        return reachable(ends, lambda node: self._providers.get(node, ()))
 
     def is_used(self, step: str, column: str) -> bool:
         is_output = column in self.graph.outputs[step]
@@ -134,17 +137,14 @@ class Case:
                 return item.sources[0].name
         return (self.graph.outputs[link.from_step][link.from_column].copies or column).upper()
 
-    def behind(self, ends: Iterable[Node], relations: tuple[str, ...] = ()) -> set[Node]:
-        """These nodes, and all that they depend on by any relation or by those given."""
-        providers = self._providers
-        return reachable(
-            ends,
-            lambda end: (n for n, by in providers.get(end, ()) if not relations or by in relations),
-        )
-
     def made_of(self, step: str, columns: Iterable[str]) -> set[Node]:
         """What goes into the values of these columns."""
-        return self.behind((Node("column", step, name) for name in columns), ("copy", "compute"))
+        providers = self._makers
+        return reachable(_columns(step, columns), lambda node: providers.get(node, ()))
+
+    def origins_of(self, step: str, columns: Iterable[str]) -> frozenset[Node]:
+        """As `made_of`, of the steps' columns only those of reads and of opaque steps."""
+        return self._origins.of(_columns(step, columns))
 
     @property
     def inserts(self) -> list[Load]:
@@ -152,13 +152,32 @@ class Case:
         return [x for x in self.loads if x.table.dataset.kind == "table" and "insert" in x.actions]
 
     @cached_property
-    def _providers(self) -> dict[Node, list[tuple[Node, str]]]:
-        found: dict[Node, list[tuple[Node, str]]] = defaultdict(list)
+    def _origins(self) -> Behind[Node]:
+        return Behind(self._makers, self._outside_or_of("read", "opaque"))
+
+    def _outside_or_of(self, *kinds: str) -> Callable[[Node], bool]:
+        steps = set(self.graph.of_kind(*kinds))
+        return lambda node: node.owner in steps or node.kind not in OF_A_STEP
+
+    @cached_property
+    def _providers(self) -> dict[Node, list[Node]]:
+        return self._by("copy", "compute", "gap", "decide", "feeds")
+
+    @cached_property
+    def _makers(self) -> dict[Node, list[Node]]:
+        return self._by("copy", "compute")
+
+    def _by(self, *relations: Relation) -> dict[Node, list[Node]]:
+        found: dict[Node, list[Node]] = defaultdict(list)
         for edges in self.dependencies.values():
             for start, end, relation in edges:
-                if relation != "caches":
-                    found[end].append((start, relation))
+                if relation in relations:
+                    found[end].append(start)
         return found
+
+
+def _columns(step: str, names: Iterable[str]) -> list[Node]:
+    return [Node("column", step, name) for name in names]
 
 
 def listed(names: Iterable[str]) -> str:

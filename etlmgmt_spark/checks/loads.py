@@ -1,15 +1,15 @@
 """What each write does to its dataset, and what keeps it from doing so twice."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
-import networkx as nx
 from msgspec.structs import replace
 
 from etlmgmt_spark.checks.values import way_back
 from etlmgmt_spark.lineage.dependencies import Node
 from etlmgmt_spark.model import operations as ops
 from etlmgmt_spark.model.access import dataset_in_sql
+from etlmgmt_spark.model.behind import Behind, steps_behind
 from etlmgmt_spark.model.column import Table
 from etlmgmt_spark.model.dataset import Dataset
 from etlmgmt_spark.model.expression import Formula
@@ -28,8 +28,9 @@ _UPSERTS = "it updates the rows that are there"
 class Load(NamedTuple):
     """`guard` says why a second run adds no rows, and `doubt` why the export cannot tell.
 
-    `consumes` marks a guard that holds only if the first run succeeded. `deciders` are the nodes
-    that decide which rows are written. `refused` are the actions that it does not allow rows.
+    `consumes` marks a guard that holds only if the first run succeeded. `deciders` are the origins,
+    and the nodes of lookups, that decide which rows are written. `refused` are the actions that it
+    does not allow rows.
     """
 
     step: str
@@ -38,7 +39,7 @@ class Load(NamedTuple):
     guard: str
     doubt: str
     consumes: bool
-    deciders: set[Node]
+    deciders: frozenset[Node]
     refused: frozenset[str]
 
     @property
@@ -50,17 +51,17 @@ class Load(NamedTuple):
         return "insert" in self.actions and not self.guard
 
 
-def loads(
-    graph: Graph, schedule: Schedule | None, behind: Callable[[Iterable[Node]], set[Node]]
-) -> list[Load]:
+def loads(graph: Graph, schedule: Schedule | None, behind: Behind[Node]) -> list[Load]:
     found, doubt = [], _doubt(graph, schedule)
+    telling = {name: _flag_shown(graph, name) for name in graph.order if _tells(graph.steps[name])}
+    above = steps_behind(graph, telling)
     for step in graph.workflow.steps:
         write = step.operation
         if not isinstance(write, ops.Write) or write.table.dataset.is_transient:
             continue
         if graph.links_into[step.name]:
-            upstream = [_flag_shown(graph, name) for name in nx.ancestors(graph.digraph, step.name)]
-            deciders = behind([Node("step", step.name)])
+            upstream = [telling[name] for name in above.of(graph.digraph.pred[step.name])]
+            deciders = behind.of([Node("step", step.name)])
             actions = done_actions(write, upstream)
             guard = _guard(graph, write, upstream, deciders, _is_same)
             guard = guard or _cleared(schedule, write, _is_same)
@@ -81,6 +82,12 @@ def loads(
                 )
             )
     return found
+
+
+def _tells(step: Step) -> bool:
+    """Whether it can bear on what a load after it does."""
+    is_plain = not (step.tables or step.statements or step.conditions)
+    return not is_plain or step.kind in ("read", "gather", "join")
 
 
 def _flag_shown(graph: Graph, name: str) -> Step:
@@ -106,7 +113,7 @@ def _cleared(schedule: Schedule | None, write: ops.Write, is_one: _Test) -> str:
 
 
 def _possible_guard(
-    graph: Graph, write: ops.Write, upstream: list[Step], deciders: set[Node]
+    graph: Graph, write: ops.Write, upstream: list[Step], deciders: frozenset[Node]
 ) -> str:
     """It makes a failure unknown, and never a pass."""
     found = _guard(graph, write, upstream, deciders, is_likely)
@@ -115,7 +122,7 @@ def _possible_guard(
 
 
 def _guard(
-    graph: Graph, write: ops.Write, upstream: list[Step], deciders: set[Node], is_one: _Test
+    graph: Graph, write: ops.Write, upstream: list[Step], deciders: frozenset[Node], is_one: _Test
 ) -> str:
     target = write.table.dataset
     if write.truncate:
@@ -142,7 +149,9 @@ def _is_never_reached(upstream: list[Step]) -> bool:
     return is_shut and not any(step.kind in ("gather", "join") for step in upstream)
 
 
-def _consumption(graph: Graph, upstream: list[Step], deciders: set[Node], is_one: _Test) -> str:
+def _consumption(
+    graph: Graph, upstream: list[Step], deciders: frozenset[Node], is_one: _Test
+) -> str:
     """Sources that a successful run uses up: by a watermark, or by deleting what it read."""
     watermarks = _variables_set(graph)
     if watermarks and (shared := watermarks & _parameters_tested(upstream, deciders)):
@@ -153,7 +162,7 @@ def _consumption(graph: Graph, upstream: list[Step], deciders: set[Node], is_one
     return ""
 
 
-def _parameters_tested(upstream: list[Step], deciders: set[Node]) -> set[str]:
+def _parameters_tested(upstream: list[Step], deciders: frozenset[Node]) -> set[str]:
     tested = {name for step in upstream for sql in step.statements for name in sql.parameters}
     tested.update(node.name for node in deciders if node.kind == "parameter")
     for step in upstream:
@@ -216,8 +225,15 @@ def _kept_watermark(graph: Graph, write: ops.Write, upstream: list[Step]) -> str
         if read.arguments:
             return f"{name} reads by values from another step, which may be a watermark"
     if any(sql and sql.parameters for read in reads.values() for sql in (read.query, read.filter)):
-        for step in graph.workflow.steps:
-            other = step.operation
-            if isinstance(other, ops.Write) and other is not write and other.action == "update":
+        for step in _updates(graph):
+            if step.operation is not write:
                 return f"it reads by a parameter, and {step.name} may move that on as a watermark"
     return ""
+
+
+@once_for_each_graph
+def _updates(graph: Graph) -> list[Step]:
+    steps = graph.workflow.steps
+    return [
+        s for s in steps if isinstance(s.operation, ops.Write) and s.operation.action == "update"
+    ]

@@ -12,7 +12,7 @@ from etlmgmt_spark.model.schedule import Handover
 from etlmgmt_spark.model.traits import is_one_to_one
 from etlmgmt_spark.model.types import DataType
 
-_OF_A_STEP = ("step", "column", "result")
+OF_A_STEP = ("step", "column", "result")
 _ORIGINS = ("source", "constant", "parameter", "generator", "unknown")
 
 
@@ -93,7 +93,7 @@ def targets_behind(graph: Graph, step: str) -> list[Node]:
     """The target columns whose values or rows depend on a step."""
     edges = [edge for found in all_dependencies(graph).values() for edge in found]
     following = nx.DiGraph((start, end) for start, end, relation in edges if relation != "caches")
-    own = [node for node in following if node.owner == step and node.kind in _OF_A_STEP]
+    own = [node for node in following if node.owner == step and node.kind in OF_A_STEP]
     if is_one_to_one(graph.steps[step]):  # columns may be linked around it
         own = [node for node in own if node.kind != "step"]
     layers = nx.bfs_layers(following, own) if own else ()

@@ -12,8 +12,9 @@ from etlmgmt_spark.match.ingredients.work import work_of
 from etlmgmt_spark.match.vector import Vector, blend, unit
 from etlmgmt_spark.model import operations as ops
 from etlmgmt_spark.model.access import accesses
+from etlmgmt_spark.model.behind import steps_behind
 from etlmgmt_spark.model.dataset import Dataset
-from etlmgmt_spark.model.graph import Graph, reachable
+from etlmgmt_spark.model.graph import Graph, once_for_each_graph
 from etlmgmt_spark.model.places import is_likely
 from etlmgmt_spark.model.step import Step
 from etlmgmt_spark.model.write_actions import done_actions
@@ -81,7 +82,7 @@ def _source(read: Sequence[Dataset], loaded: Sequence[Dataset]) -> str:
 
 def _loads(graph: Graph) -> dict[str, list[str]]:
     """By step. All writes to one table count as one load, as some tools have a step an action."""
-    found = {}
+    found, flags = {}, steps_behind(graph, graph.of_kind("row_action"))
     tables: dict[str, dict[str, frozenset[str]]] = defaultdict(dict)
     for name, step in graph.steps.items():
         if not isinstance(write := step.operation, ops.Write):
@@ -90,7 +91,7 @@ def _loads(graph: Graph) -> dict[str, list[str]]:
             kind = "log" if dataset.is_log else "rows" if dataset.is_transient else "file"
             found[name] = [LOAD + kind]
         else:
-            upstream = [graph.steps[one] for one in reachable([name], graph.digraph.predecessors)]
+            upstream = [graph.steps[one] for one in flags.of([name])]
             emptying = {"truncate"} if write.truncate else set()
             tables[dataset.id][name] = done_actions(write, upstream) | emptying
     for writes in tables.values():
@@ -106,9 +107,12 @@ def _loads(graph: Graph) -> dict[str, list[str]]:
     return found | {step.name: [LOAD + HISTORY] for step in writers if tool.keeps_a_dimension(step)}
 
 
+_origins = once_for_each_graph(Origins)
+
+
 def _ends_a_row(graph: Graph, update: Step) -> bool:
     """It sets only dates and constants, as one does that closes a version."""
-    origins, key = Origins(graph), {name.upper() for name in update.tables[0].key}
+    origins, key = _origins(graph), {name.upper() for name in update.tables[0].key}
     fed = graph.links_into[update.name]
     changed = [c for c in update.inputs if c.name in fed and c.name.upper() not in key]
     return bool(changed) and all(

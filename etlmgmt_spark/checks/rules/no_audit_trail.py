@@ -28,7 +28,7 @@ def check(case: Case) -> Iterator[Remark]:
         target, fed = load.table.dataset, case.graph.links_into[load.step]
         if any(matches(name, case.options.audit_columns) for name in fed):
             continue
-        made_of = case.made_of(load.step, fed)
+        made_of = case.origins_of(load.step, fed)
         clocks, doubts = _possible_clocks(case, made_of)
         parameters = (node.name for node in made_of if node.kind == "parameter")
         if clocks or made_of & _CLOCKS or any(map(_RUN_PARAMETER.search, parameters)):
@@ -41,7 +41,7 @@ def check(case: Case) -> Iterator[Remark]:
         yield Remark(load.step, message, evidence, not doubts)
 
 
-def _possible_clocks(case: Case, made_of: set[Node]) -> tuple[list[str], list[str]]:
+def _possible_clocks(case: Case, made_of: frozenset[Node]) -> tuple[list[str], list[str]]:
     """Of the dates made where no formula shows how: those of a query's clock, and the others."""
     clocks, doubts = [], []
     for node in sorted(made_of):

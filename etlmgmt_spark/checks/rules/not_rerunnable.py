@@ -33,9 +33,9 @@ def check(case: Case) -> Iterator[Remark]:
 def _accumulated(case: Case, load: Load) -> list[str]:
     found = []
     for name in case.graph.links_into[load.step]:
-        made_of = case.made_of(load.step, [name])
-        if Node("source", load.table.dataset.id, name.upper()) in made_of:
-            steps = case.graph.steps
+        own = Node("source", load.table.dataset.id, name.upper())
+        if own in case.origins_of(load.step, [name]):
+            steps, made_of = case.graph.steps, case.made_of(load.step, [name])
             columns = (
                 c
                 for n in made_of

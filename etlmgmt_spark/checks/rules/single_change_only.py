@@ -24,11 +24,11 @@ def check(case: Case) -> Iterator[Remark]:
     graph = case.graph
     for load in case.inserts:
         deciding = {node.owner for node in load.deciders if node.kind == "column"}
-        for name, table in sorted(graph.lookup_tables.items()):
-            lookup = graph.steps[name].operation
+        for name in sorted(deciding & graph.lookup_tables.keys()):
+            lookup, table = graph.steps[name].operation, graph.lookup_tables[name]
             answers = {compare(t.dataset, load.table.dataset) for t in graph.steps[table].tables}
             is_own = bool(answers - {DIFFERENT})
-            if not (isinstance(lookup, ops.Lookup) and is_own and name in deciding):
+            if not (isinstance(lookup, ops.Lookup) and is_own):
                 continue
             keys = case.made_of(name, (match.column for match in lookup.matches))
             if lookup.cached and not lookup.dynamic and not _is_unique(case, name, keys):

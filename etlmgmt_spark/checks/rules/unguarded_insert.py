@@ -19,7 +19,7 @@ def check(case: Case) -> Iterator[Remark]:
         target, key = load.table.dataset, case.key_of(load.table)
         if not (load.appends or load.consumes):
             continue
-        if any(_is_fresh(node, target.id) for node in case.made_of(load.step, key)):
+        if any(_is_fresh(node, target.id) for node in case.origins_of(load.step, key)):
             continue
         message = f"It inserts into {target.id} without checking for the key."
         if key:

@@ -7,9 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 from msgspec import msgpack
+from msgspec.structs import replace
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as sf
 
+from etlmgmt_spark.model.logic import Logic
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
 from etlmgmt_spark.pipeline.runtime.stage import (
     Batches,
@@ -50,13 +52,24 @@ _UNRANKED = table("unranked", "", *map(REUSE_COMPONENTS.schema.field, Component.
 
 def profiles(subject: Subject, _: Settings) -> Rows:
     """Components are shared as they are drawn. Tables are as the first schedule binds them."""
-    own = outline(Labels(subject.graph, subject.fingerprints))
+    own = _outline(subject)
     schedule = min(subject.schedules, key=preference, default=None)
     schedule_id = schedule.id if schedule else ""
     logic = dict(zip(subject.bound, subject.logic.bound, strict=True))[schedule_id]
     blank = template(subject.bound[schedule_id], schedule, subject.workflow.settings, logic)
     outlined = subject.workflow.id, own.labels, msgpack.encode(own)
     return {REUSE_PROFILES: [(*outlined, schedule_id, blank.digest, msgpack.encode(blank))]}
+
+
+def _outline(subject: Subject) -> Outline:
+    if subject.fingerprints is not subject.logic.fingerprints:  # a parameter tells it from copies
+        return outline(Labels(subject.graph, subject.fingerprints))
+    folder = f"{subject.workflow.repository}/{subject.workflow.folder}"
+    return replace(subject.logic.once(_shared_outline), folder=folder)
+
+
+def _shared_outline(logic: Logic) -> Outline:
+    return outline(Labels(logic.graph, logic.fingerprints))
 
 
 def build_components(context: Context) -> Outputs:
