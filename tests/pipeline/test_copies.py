@@ -2,6 +2,7 @@
 
 import pytest
 from msgspec.structs import replace
+from pyspark.sql import functions as sf
 
 from etlmgmt_spark.checks.findings import findings
 from etlmgmt_spark.formats.registry import read_exports
@@ -14,6 +15,7 @@ from etlmgmt_spark.model.step import Step
 from etlmgmt_spark.model.types import BOOLEAN
 from etlmgmt_spark.model.workflow import Parameter, Workflow
 from etlmgmt_spark.pipeline.plan import PRODUCERS
+from etlmgmt_spark.pipeline.runtime.copies import copies_together
 from etlmgmt_spark.pipeline.runtime.producer import Subject
 from etlmgmt_spark.pipeline.runtime.shared_rows import batch_of
 from etlmgmt_spark.pipeline.stages.each_workflow import produce
@@ -88,3 +90,18 @@ def test_where_a_parameter_gets_its_value_stays_in_a_copy_s_identity():
         forms.add(copy.bound_fingerprints["s"].form)
         logics.add(copy.logic)
     assert (len(logics), len(forms)) == (1, 2)
+
+
+@pytest.mark.spark
+def test_copies_follow_each_other_and_a_common_name_is_shared_out(spark):
+    sizes = range(100, 20_000, 1000)
+    rows = [
+        (f"{place}/F{size}/main", bytes(size + len(place)))
+        for place in ("DEV", "PROD")
+        for size in sizes
+    ]
+    models = copies_together(spark.createDataFrame(rows, "workflow_id string, model binary"), 4)
+    ids = models.select("workflow_id", sf.spark_partition_id()).collect()
+    folders = [id_.split("/")[1] for id_, _ in ids]
+    assert folders[::2] == folders[1::2]
+    assert len({task for _, task in ids}) == 4
