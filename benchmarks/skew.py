@@ -11,8 +11,11 @@ from etlmgmt_spark.checks.findings import findings
 from etlmgmt_spark.formats.importing.in_process import read_contents
 from etlmgmt_spark.formats.powercenter.importer import IMPORTER
 from etlmgmt_spark.gc_tuning import few_collections
+from etlmgmt_spark.model.logic import first_alike
 from etlmgmt_spark.pipeline.plan import PRODUCERS
+from etlmgmt_spark.pipeline.runtime.one_pass import as_lists
 from etlmgmt_spark.pipeline.runtime.producer import Subject
+from etlmgmt_spark.pipeline.runtime.shared_rows import SharedRows
 from etlmgmt_spark.settings import Settings
 from tests.rewrite.pushdown.drawing import Drawing, export
 
@@ -32,6 +35,13 @@ def _flows(m: Drawing, steps: int) -> None:
         m.load(m.compute(m.read(f"IN_{number}"), "NAME=LTRIM(NAME)"), table=f"OUT_{number}")
 
 
+def _targets(m: Drawing, targets: int) -> None:
+    row = m.read()
+    for number in range(targets):
+        row = m.compute(row, "ID=ID + 1")
+        m.load(row, table=f"OUT_{number}")
+
+
 def _columns(m: Drawing, columns: int) -> None:
     names = [f"C{number}" for number in range(columns)]
     row = m.read("WIDE", " ".join(names))
@@ -49,6 +59,7 @@ def _diamonds(m: Drawing, diamonds: int) -> None:
 _SHAPES: dict[str, tuple[Callable[[Drawing, int], None], int]] = {
     "steps in one chain": (_chain, 2000),
     "steps in separate flows": (_flows, 2000),
+    "targets off one chain": (_targets, 1000),
     "columns in one step": (_columns, 2000),
     "diamonds in a row": (_diamonds, 240),
 }
@@ -76,7 +87,9 @@ def _analyse(content: bytes) -> None:
     settings = Settings()
     with few_collections():
         subject = Subject(read_contents({"export": content}, IMPORTER).workflow("R/F/m"))
+        first_alike.cache_clear()  # a repeat would be taken for a copy
         for producer in PRODUCERS:
             for spec, rows in producer.rows(subject, settings).items():
-                spec.batch(rows)
+                as_lists(spec, [rows if isinstance(rows, SharedRows) else [*rows]])
+        first_alike.cache_clear()
         findings(subject.workflow, (), settings.design)

@@ -87,12 +87,11 @@ def logic_of(workflow: Workflow, schedules: Sequence[Schedule]) -> Logic:
         )
         for s in schedules
     )
-    return _first(Logic(msgpack.encode((drawn, runs)), drawn, runs))
+    return first_alike(Logic(msgpack.encode((drawn, runs)), drawn, runs))
 
 
 @lru_cache(maxsize=_KEPT)
-def _first(logic: Logic) -> Logic:
-    """The first of those that are equal."""
+def first_alike(logic: Logic) -> Logic:
     return logic
 
 

@@ -56,7 +56,7 @@ def test_a_copy_gets_the_rows_that_it_would_get_alone(copies):
         assert anew(first).logic is anew(copy).logic
         results(first)
         after_first = results(copy)
-        logic._first.cache_clear()
+        logic.first_alike.cache_clear()
         assert after_first == results(copy)
         assert "nowhere" not in repr(after_first)
         assert "PROD/" not in repr(after_first)

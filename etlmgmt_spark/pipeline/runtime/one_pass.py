@@ -47,11 +47,11 @@ def _map(
             with few_collections():
                 produced = [produce(**row) for row in rows]
             produced = [rows for rows in produced if any(rows.values())]
-            lists = [_lists(spec, [rows.get(spec, []) for rows in produced]) for spec in tables]
+            lists = [as_lists(spec, [rows.get(spec, []) for rows in produced]) for spec in tables]
             yield pa.RecordBatch.from_arrays(lists, [spec.name for spec in tables])
 
 
-def _lists(spec: TableSpec, rows: Sequence[Rows]) -> pa.ListArray:
+def as_lists(spec: TableSpec, rows: Sequence[Rows]) -> pa.ListArray:
     offsets = pa.array(accumulate(map(len, rows), initial=0), pa.int32())
     shared = [own for own in rows if isinstance(own, SharedRows)]
     is_shared = shared and sum(map(len, shared)) == offsets[-1].as_py()
