@@ -58,6 +58,14 @@ def widening_expressions(m: Drawing, count: int) -> None:
     _finish(m, row)
 
 
+def expressions_side_by_side(m: Drawing, count: int) -> None:
+    row = m.read()
+    for number in range(count):
+        name = f"C{number}"
+        row |= {name: m.compute({"NAME": row["NAME"]}, f"{name}=NAME || '{number}'")[name]}
+    _finish(m, row)
+
+
 def filters(m: Drawing, count: int) -> None:
     row = m.read()
     for number in range(count):
@@ -110,6 +118,7 @@ _CASES: tuple[tuple[Operator, Shape, int, int, int], ...] = (
     (merge, targets, 50, 25, 3),
     (deploy, expressions, 200, 20, 15),
     (deploy, widening_expressions, 200, 20, 15),
+    (deploy, expressions_side_by_side, 200, 20, 15),
     (deploy, lookups, 100, 10, 15),
     (deploy, ports, 1000, 100, 15),
     (deploy, targets, 100, 10, 15),

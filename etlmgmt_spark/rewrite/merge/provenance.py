@@ -32,28 +32,32 @@ def add_tag(
 def add_split(
     draft: Draft,
     shared: str,
-    outputs: Mapping[str, DataType],
+    outputs: Mapping[Port, DataType],
     tags: Sequence[str],
     numbers: Sequence[int],
-) -> dict[tuple[int, str], Port]:
-    """Part these outputs of a step by a new Δ. Returns where each leaves it, for each number."""
-    columns = [Column(name, data_type, "in") for name, data_type in outputs.items()]
-    taken = {name.upper() for name in outputs}
+) -> dict[tuple[int, Port], Port]:
+    """Part these outputs by a new Δ. Returns where each leaves it, for each number.
+
+    The `tags` are outputs of the `shared` step, whose names stay.
+    """
+    taken = {name.upper() for step, name in outputs if step == shared}
+    names = {port: port[1] if port[0] == shared else take_name(port[1], taken) for port in outputs}
+    columns = [Column(name, outputs[port], "in") for port, name in names.items()]
     routes, leaving = [], {}
     for number in numbers:
         value = literal(str(number), INTEGER)
         tests = [predicate("eq", column(tag, INTEGER), value) for tag in tags]
         condition = reduce(lambda a, b: predicate("or", a, b), tests)
         routes.append(ops.Route(f"BRANCH{number}", Formula(condition)))
-        for name, data_type in outputs.items():
-            copy = leaving[number, name] = take_name(f"{name}{number}", taken)
-            columns.append(Column(copy, data_type, "out", routes[-1].group, copies=name))
+        for port, name in names.items():
+            copy = leaving[number, port] = take_name(f"{name}{number}", taken)
+            columns.append(Column(copy, outputs[port], "out", routes[-1].group, copies=name))
     description = "Sends each row back to the branch that it came from."
     operation = ops.Split(tuple(routes))
     name = f"SPLIT_{plain_name(shared)}"
     step = draft.add(Step(name, operation, tuple(columns), description=description))
-    for name in outputs:
-        draft.link((shared, name), (step, name))
+    for port, name in names.items():
+        draft.link(port, (step, name))
     return {key: (step, copy) for key, copy in leaving.items()}
 
 

@@ -23,10 +23,11 @@ from etlmgmt_spark.rewrite.merge.view import MergeView
 
 @dataclass(eq=False)
 class _Slot:
-    """One column of the gathered stream: the input that it enters, and who feeds it."""
+    """One column of the gathered stream: the input that it enters, and each branch's feed."""
 
+    step: str
     column: Column
-    providers: dict[str, Port] = field(default_factory=dict)
+    providers: dict[int, Port] = field(default_factory=dict)
     is_logic: bool = False
 
 
@@ -34,7 +35,9 @@ class _Slot:
 class _Exit:
     """A link that is to leave Δ: from an output of the logic, a table column, or a slot."""
 
+    kept: str
     member: str
+    number: int
     link: Link
     route: str
     source: str | Column | _Slot
@@ -63,39 +66,49 @@ def region(view: MergeView, member: str) -> tuple[set[str], list[Link]]:
     return inside, around
 
 
+def going_round(view: MergeView, steps: Sequence[str]) -> list[Link]:
+    """The links that go round all of these steps, which stand side by side."""
+    return [link for link in region(view, steps[0])[1] if link.from_step not in steps]
+
+
 class Tagging:
-    def __init__(self, view: MergeView, members: Members) -> None:
+    """Each of the sets of equal steps becomes one step. Several sets stand side by side."""
+
+    def __init__(self, view: MergeView, *sets: Members) -> None:
         self._view = view
-        self._members = members
-        self._kept = members[0]
+        self._sets = sets
+        self._numbers = range(1, len(sets[0]) + 1)
+        self._kept = sets[0][0]
         self._slots: dict[Hashable, _Slot] = {}
         self._exits: list[_Exit] = []
         self._positions: dict[str, dict[str, int]] = {}
-        for member in members:
-            self._plan(member)
+        for number, branch in enumerate(zip(*sets, strict=True), 1):
+            around = going_round(view, branch)
+            for members, member in zip(sets, branch, strict=True):
+                self._plan(members[0], member, number, around if member == branch[0] else [])
         self._twins = self._find_twins()
         self._types = {slot: self._type(slot) for slot in dict.fromkeys(self._twins.values())}
 
     @property
     def is_possible(self) -> bool:
         """Each member must have a column to send on each side, and each column a type."""
-        fed = {(member, slot.column.group) for slot in self._types for member in slot.providers}
-        needed = {(member, side) for member in self._members for side in self._sides()}
+        fed = {(number, slot.column.group) for slot in self._types for number in slot.providers}
+        needed = {(number, side) for number in self._numbers for side in self._sides()}
         return needed <= fed and all(t for slot, t in self._types.items() if slot.providers)
 
     def _sides(self) -> Sequence[str]:
         return (LEFT, RIGHT) if self._view.steps[self._kept].kind in ("join", "diff") else ("",)
 
-    def _plan(self, member: str) -> None:
-        view, names = self._view, sharing.names_in(self._view, self._kept, member)
+    def _plan(self, kept: str, member: str, number: int, around: list[Link]) -> None:
+        view, names = self._view, sharing.names_in(self._view, kept, member)
         inputs = view.graph.inputs[member]
         entering = {}
         for own, name in names.inputs.items():
             if inputs[own].group != TABLE:
-                slot = _Slot(view.graph.inputs[self._kept][name], is_logic=True)
-                slot = self._slots.setdefault(name, slot)
+                slot = _Slot(kept, view.graph.inputs[kept][name], is_logic=True)
+                slot = self._slots.setdefault((kept, name), slot)
                 if provider := view.provider(member, own):
-                    slot.providers[member] = provider
+                    slot.providers[number] = provider
                     if view.arrives_unchanged(member, inputs[own]):
                         entering[view.value(provider)] = slot
         for output, links in view.graph.links_from[member].items():
@@ -109,26 +122,32 @@ class Tagging:
                 elif passed.group == TABLE:
                     source = passed
                 elif passed.name in names.inputs:
-                    source = self._slots[names.inputs[passed.name]]
+                    source = self._slots[kept, names.inputs[passed.name]]
                 else:
-                    source = self._slot(member, passed, view.provider(member, passed.name), link)
-                self._exits.append(_Exit(member, link, route, source))
-        for link in region(view, member)[1]:
+                    provider = view.provider(member, passed.name)
+                    source = self._slot(kept, number, passed, provider, link)
+                self._exits.append(_Exit(kept, member, number, link, route, source))
+        for link in around:
             provider = link.from_step, link.from_column
             plain = Column(link.from_column, view.type_of(provider), "in")
-            slot = entering.get(view.value(provider)) or self._slot(member, plain, provider, link)
-            self._exits.append(_Exit(member, link, "", slot))
+            known = entering.get(view.value(provider))
+            slot = known or self._slot(kept, number, plain, provider, link)
+            self._exits.append(_Exit(kept, member, number, link, "", slot))
 
-    def _slot(self, member: str, column: Column, provider: Port | None, link: Link) -> _Slot:
+    def _slot(
+        self, kept: str, number: int, column: Column, provider: Port | None, link: Link
+    ) -> _Slot:
         """Columns of different members share a slot if they go, or come, the same way."""
-        treatment = column.type, column.group, column.if_null and column.if_null.tree
+        treatment = kept, column.type, column.group, column.if_null and column.if_null.tree
         if provider is None:
-            return self._slots.setdefault(treatment, _Slot(column))
+            return self._slots.setdefault(treatment, _Slot(kept, column))
         way = self._destination(link) or self._parted_from(provider) or column.name.upper()
-        slot = self._slots.setdefault((treatment, way), _Slot(column))
-        if slot.providers.setdefault(member, provider) == provider:
+        slot = self._slots.setdefault((treatment, way), _Slot(kept, column))
+        if slot.providers.setdefault(number, provider) == provider:
             return slot
-        return self._slots.setdefault((treatment, provider), _Slot(column, {member: provider}))
+        return self._slots.setdefault(
+            (treatment, provider), _Slot(kept, column, {number: provider})
+        )
 
     def _destination(self, link: Link) -> Hashable:
         view, step = self._view, self._view.steps[link.to_step]
@@ -153,7 +172,7 @@ class Tagging:
         twins = {}
         for slot in self._slots.values():
             column = slot.column
-            key = column.type, column.group, column.if_null, tuple(slot.providers.items())
+            key = slot.step, column.type, column.group, column.if_null, *slot.providers.items()
             twin = first.setdefault(key, slot)
             twins[slot] = slot if slot.is_logic else twin
         return twins
@@ -163,14 +182,16 @@ class Tagging:
 
     def edit(self, draft: Draft) -> None:
         view, kept = self._view, self._kept
-        free = {column.name for column in free_inputs(view, kept)}
-        step = draft.steps[kept]
-        columns = (c for c in step.columns if (c.copies if c.role == "out" else c.name) not in free)
-        draft.put(replace(step, columns=tuple(columns)))
+        for name, *_ in self._sets:
+            free, step = {column.name for column in free_inputs(view, name)}, draft.steps[name]
+            columns = (
+                c for c in step.columns if (c.copies if c.role == "out" else c.name) not in free
+            )
+            draft.put(replace(step, columns=tuple(columns)))
         inputs = {
             slot: slot.column.name
             if slot.is_logic
-            else draft.add_column(kept, replace(slot.column, role="in"))
+            else draft.add_column(slot.step, replace(slot.column, role="in"))
             for slot in self._types
         }
         tags = {side: self._gather(draft, side, inputs) for side in self._sides()}
@@ -180,25 +201,32 @@ class Tagging:
             exits[found.route].append(found)
         for route, leaving in exits.items():
             self._part(draft, route, leaving, inputs, _telling_tags(draft, kept, tags))
-        for member in self._members[1:]:
+        for member in (member for members in self._sets for member in members[1:]):
             sharing.remove_with_table(draft, view, member)
 
     def _gather(self, draft: Draft, side: str, inputs: dict[_Slot, str]) -> str:
         """Feed one side of the kept step from all members. Returns the input that has the tag."""
-        slots = {
-            s: t for s, t in self._types.items() if t and s.providers and s.column.group == side
-        }
+        fed = {s: t for s, t in self._types.items() if t and s.providers and s.column.group == side}
+        # Steps side by side take what they have in common from one column.
+        firsts: dict[Hashable, _Slot] = {}
+        carriers = {}
+        for slot, type_ in fed.items():
+            first = firsts.setdefault((type_, *slot.providers.items()), slot)
+            carriers[slot] = slot if slot.step == self._kept else first
+        slots = {slot: fed[slot] for slot in carriers.values()}
         groups = []
-        for number, member in enumerate(self._members, 1):
-            providers = [slot.providers.get(member) for slot in slots]
+        for number in self._numbers:
+            providers = [slot.providers.get(number) for slot in slots]
             ports = {port: self._view.type_of(port) for port in providers if port}
             tagged, tag = add_tag(draft, f"TAG{number}_{plain_name(self._kept)}", number, ports)
             groups.append([*(port and tagged[port] for port in providers), tag])
         tag_input = draft.add_column(self._kept, Column(TAG, INTEGER, "in", side))
         columns = [*((inputs[slot], t) for slot, t in slots.items()), (tag_input, INTEGER)]
-        outputs = add_gather(draft, self._kept, columns, groups)
-        for output, (name, _) in zip(outputs, columns, strict=True):
-            draft.link(output, (self._kept, name))
+        *outputs, tag = add_gather(draft, self._kept, columns, groups)
+        gathered = dict(zip(slots, outputs, strict=True))
+        for slot, carrier in carriers.items():
+            draft.link(gathered[carrier], (slot.step, inputs[slot]))
+        draft.link(tag, (self._kept, tag_input))
         return tag_input
 
     def _part(
@@ -210,26 +238,25 @@ class Tagging:
         tags: list[str],
     ) -> None:
         kept = self._kept
-        numbers = {member: number for number, member in enumerate(self._members, 1)}
         handed = {
-            slot: draft.hand_on(kept, inputs[self._twins[slot]], route)
+            slot: draft.hand_on(slot.step, inputs[self._twins[slot]], route)
             for slot in dict.fromkeys(x.source for x in exits if isinstance(x.source, _Slot))
         }
-        outputs = [
+        names = [
             handed[x.source]
             if isinstance(x.source, _Slot)
-            else sharing.looked_up(draft, self._view, kept, x.member, x.source)
+            else sharing.looked_up(draft, self._view, x.kept, x.member, x.source)
             if isinstance(x.source, Column)
             else x.source
             for x in exits
         ]
+        outputs = [(found.kept, name) for found, name in zip(exits, names, strict=True)]
         tags = [draft.hand_on(kept, tag, route) for tag in tags]
-        types = {column.name: column.type for column in draft.steps[kept].outputs}
-        used = sorted({numbers[found.member] for found in exits})
-        parted = add_split(draft, kept, {name: types[name] for name in outputs + tags}, tags, used)
+        types = {(n, c.name): c.type for n, *_ in self._sets for c in draft.steps[n].outputs}
+        ports = {port: types[port] for port in (*outputs, *((kept, tag) for tag in tags))}
+        parted = add_split(draft, kept, ports, tags, sorted({found.number for found in exits}))
         for found, output in zip(exits, outputs, strict=True):
-            link = found.link
-            draft.link(parted[numbers[found.member], output], (link.to_step, link.to_column))
+            draft.link(parted[found.number, output], (found.link.to_step, found.link.to_column))
 
 
 def _take_tags_into_account(draft: Draft, name: str, tags: dict[str, str]) -> None:

@@ -2,6 +2,7 @@
 
 Safe because rows with different tags never meet. Steps that work row by row hand the tag on; an
 aggregate, a rank and a distinct take it into their key; a join takes it into its condition.
+Many steps side by side share one set of tags, and stay side by side.
 Not done for:
 
 - an ungrouped aggregate: with the tag as its key, an empty input gives no row;
@@ -13,25 +14,31 @@ Not done for:
   everything below the shared step.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import partial
 
 from etlmgmt_spark.model import operations as ops
+from etlmgmt_spark.model.column import TABLE
+from etlmgmt_spark.model.traits import is_one_to_one
 from etlmgmt_spark.rewrite.core.cost import standing_cost_of
 from etlmgmt_spark.rewrite.core.sharing import tables_agree
 from etlmgmt_spark.rewrite.core.sites import Planned, Rewrites, Site, one_by_one, together
 from etlmgmt_spark.rewrite.merge import equal_steps as equal
 from etlmgmt_spark.rewrite.merge.cost import rows_entering, tagging_cost
-from etlmgmt_spark.rewrite.merge.tagging import Tagging, region
+from etlmgmt_spark.rewrite.merge.tagging import Tagging, going_round, region
 from etlmgmt_spark.rewrite.merge.view import MergeView
 
 _ROW_LEVEL = ("project", "filter", "split", "lookup", "sort", "row_action", "normalize")
 _KEYED = ("aggregate", "rank", "deduplicate", "join", "diff")
+# Shared one by one, they become a chain, in which each hands on the columns of all before it.
+_MOST_TO_CHAIN = 10
 
 
 def share_by_tag(view: MergeView) -> Rewrites[MergeView]:
     """First where no step is added, then where one step pays for the tags, then a run of them."""
     steps = view.of_kind(*_ROW_LEVEL, *_KEYED)
+    yield from together(view, (_site(view, *sets) for sets in _side_by_side(view)))
     adjacent = list(equal.classes(view, steps, partial(_neighbourhood, view)))
     yield from together(view, _planned(view, adjacent))
     found = [members for members in taggable(view) if members not in adjacent]
@@ -47,6 +54,34 @@ def share_by_tag(view: MergeView) -> Rewrites[MergeView]:
 
 def taggable(view: MergeView) -> list[equal.Members]:
     return list(equal.classes(view, view.of_kind(*_ROW_LEVEL, *_KEYED), partial(_fed, view)))
+
+
+def _side_by_side(view: MergeView) -> list[list[equal.Members]]:
+    """Sets of equal steps that in each branch take their rows from one place, and feed the same."""
+
+    def place(name: str) -> Hashable:
+        inputs, outputs = view.graph.inputs, view.graph.outputs
+        entering = view.graph.links_into[name].values()
+        leaving = (x for links in view.graph.links_from[name].values() for x in links)
+        return (
+            frozenset(
+                (x.from_step, outputs[x.from_step][x.from_column].group)
+                for x in entering
+                if inputs[name][x.to_column].group != TABLE
+            ),
+            frozenset((x.to_step, inputs[x.to_step][x.to_column].group) for x in leaving),
+        )
+
+    steps = [n for n in view.of_kind("project", "lookup") if is_one_to_one(view.steps[n])]
+    if len(steps) <= 2 * _MOST_TO_CHAIN:
+        return []
+    places = {name: place(name) for name in steps}
+    counts = Counter(places.values())
+    crowded = [name for name in steps if counts[places[name]] > _MOST_TO_CHAIN]
+    found = defaultdict(list)
+    for members in equal.classes(view, crowded, partial(_fed, view)):
+        found[tuple(places[member] for member in members)].append(members)
+    return [sets for sets in found.values() if len(sets) > _MOST_TO_CHAIN]
 
 
 def _fed(view: MergeView, name: str) -> Hashable | None:
@@ -114,19 +149,23 @@ def _planned(view: MergeView, found: Sequence[equal.Members]) -> list[Planned]:
     return [Planned(members, partial(site, members)) for members in found]
 
 
-def _site(view: MergeView, members: equal.Members) -> Site | None:
-    if any(not view.providers(member).isdisjoint(members) for member in members):
+def _site(view: MergeView, *sets: equal.Members) -> Site | None:
+    every = {member for members in sets for member in members}
+    if any(not view.providers(member).isdisjoint(every) for member in every):
         return None  # one step cannot come both before and after itself
     steps: set[str] = set()
-    relinked = set(members)
-    for member in members:
-        inside, around = region(view, member)
-        above = view.rejecters_above(member)
+    relinked = set(every)
+    for branch in zip(*sets, strict=True):
+        inside, around = region(view, branch[0])[0], going_round(view, branch)
+        above = view.rejecters_above(branch[0])
         if not steps.isdisjoint(inside) or any(view.rejecters(x.from_step) - above for x in around):
             return None
         steps |= inside | {link.from_step for link in around if view.providers(link.from_step)}
         if around:  # otherwise the steps below may be shared in the same rewrite
             relinked |= steps
-    tagging = Tagging(view, members)
-    is_possible = tagging.is_possible and tables_agree(view, [*members])
-    return Site(equal.stands_for(members), relinked, tagging.edit) if is_possible else None
+    tagging = Tagging(view, *sets)
+    is_possible = tagging.is_possible and all(tables_agree(view, [*members]) for members in sets)
+    note = equal.stands_for(sets[0])
+    if len(sets) > 1:
+        note += f", and likewise the {len(sets) - 1} steps beside it"
+    return Site(note, relinked, tagging.edit) if is_possible else None
