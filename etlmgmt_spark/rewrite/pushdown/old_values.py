@@ -44,4 +44,4 @@ def naming_fields(change: Change) -> list[Field]:
     """What says which row it was: the key, or else all the other fields that the export shows."""
     table = change.source.table
     others = [field for field in table.fields if field != change.source.field]
-    return [field for field in others if field.is_key or not table.key]
+    return [field for field in others if field.is_key] if table.key else others

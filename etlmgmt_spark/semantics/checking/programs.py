@@ -73,7 +73,7 @@ class Programs:
         doubted: Assumption | None = None,
     ) -> Compiled:
         """Call it without a doubt first. Steps that do not touch on the doubt keep their SQL."""
-        mode = Mode(batch=True, clock=CLOCK, stand_ins=True, doubted=doubted)
+        mode = Mode(batch=True, clock=CLOCK, stand_ins=True, doubted=doubted, reasons_only=True)
         pairs = zip(self._demands, parameters, strict=True)
         plans = [Plan(demand, schemas, replace(mode, parameters=own)) for demand, own in pairs]
         programs = {}

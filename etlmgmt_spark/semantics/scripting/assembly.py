@@ -223,7 +223,8 @@ class Assembly:
         common = [self._common(named) for name, named in self._named.items() if name in inner]
         head = "WITH\n" + ",\n".join(common) + "\n" if common else ""
         stored = {name: table for name, table in self._stored.items() if name != own}
-        body = self._printed(statement.step, statement.query, stored) if statement.query else ""
+        own_query = statement.query
+        body = self._printed(statement.step, own_query.copy(), stored) if own_query else ""
         query = "\n".join(filter(None, (comment(*about), body)))
         return statement.template.format_map({**statement.texts, "with": head, "query": query})
 
@@ -236,7 +237,7 @@ class Assembly:
 
     def _printed(self, step: str, node: exp.Expr, stored: Mapping[str, str]) -> str:
         try:
-            return self._printer.printed(node, stored)
+            return self._printer.used_up(node, stored)
         except RefusedError as error:
             self._refuse(step, str(error))
             return ""

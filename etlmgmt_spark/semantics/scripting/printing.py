@@ -36,7 +36,11 @@ class Printer:
 
     def printed(self, statement: exp.Expr, tables: Mapping[str, str] = {}) -> str:
         """`tables` gives the name in the database of those that go by another in the query."""
-        tidy = self._tidy(statement.copy(), tables)
+        return self.used_up(statement.copy(), tables)
+
+    def used_up(self, statement: exp.Expr, tables: Mapping[str, str]) -> str:
+        """As `printed`, of a statement that may be changed on the way."""
+        tidy = self._tidy(statement, tables)
         spans_lines = any(
             "\n" in n.name for n in tidy.find_all(exp.Literal, exp.Identifier, exp.National)
         )

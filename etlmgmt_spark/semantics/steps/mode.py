@@ -24,6 +24,7 @@ class Mode:
     - `stand_ins` lets a hash take the place of what is not understood.
     - `doubted` is the assumption whose opposite holds.
     - `discards` asks for the rows that fail a step's test, besides those dropped on error.
+    - With `reasons_only`, a row that fails is reported without its values.
     - What `deploys` is a script, which keeps its state in a table.
     - With a script's `ordering`, a batch makes that script's choices where the tool has a choice.
     """
@@ -38,6 +39,7 @@ class Mode:
     discards: bool = False
     deploys: bool = False
     ordering: Ordering | None = None
+    reasons_only: bool = False
 
     @property
     def is_for_script(self) -> bool:

@@ -217,7 +217,8 @@ class Rows:
 
     def _report(self, reason: exp.Expr, where: exp.Expr) -> exp.Query:
         names = nodes.Names(RESERVED)
-        shown = {names.fresh(port): nodes.column(name) for port, name in self._inputs.items()}
+        inputs = {} if self.build.mode.reasons_only else self._inputs
+        shown = {names.fresh(port): nodes.column(name) for port, name in inputs.items()}
         items = {**shown, **self.bookkeeping(), ERROR: reason}
         return nodes.select(items, nodes.table(self.name), where)
 

@@ -13,7 +13,7 @@ from etlmgmt_spark.formats.powercenter.writer.definitions import (
     state_settings,
     table_instance,
 )
-from etlmgmt_spark.formats.powercenter.writer.elements import content, new, or_new, state, take
+from etlmgmt_spark.formats.powercenter.writer.elements import is_alike, new, or_new, state, take
 from etlmgmt_spark.formats.powercenter.writer.export import RENAME
 from etlmgmt_spark.formats.powercenter.writer.names import legal
 from etlmgmt_spark.formats.powercenter.writer.natives import Native, StepNatives, local
@@ -130,7 +130,7 @@ class Body:
             edited.append(flat_file(table))
         written = replace(native, definition=body)
         state_settings(edited, wanted, written, is_shared=step.origin is not None)
-        return body if content(edited) == content(body) else edited
+        return body if is_alike(edited, body) else edited
 
     def _add_instance(self, step: Step, native: Native, body: Element | None) -> Element:
         """`body` is the native definition itself where that is unchanged."""

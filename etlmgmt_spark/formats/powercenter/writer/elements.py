@@ -12,6 +12,7 @@ _OWN_TAG = re.compile(rb"<[A-Z_]+[\s/>]")
 _PARSER = etree.XMLParser(
     remove_blank_text=True, remove_comments=True, resolve_entities=False, huge_tree=True
 )
+_EXACT_PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
 _VERSION = re.compile(rb' VERSIONNUMBER="\d*"')
 
 # The order in which the DTD wants the children of those elements that the writer adds to.
@@ -104,6 +105,15 @@ def lacks_a_secret(element: Element) -> bool:
 def content(element: Element) -> bytes:
     """Equal for two definitions that differ at most in version."""
     return _VERSION.sub(b"", etree.tostring(element, method="c14n"))
+
+
+def content_of(text: bytes) -> bytes:
+    return content(etree.fromstring(text, _EXACT_PARSER))
+
+
+def is_alike(one: Element, other: Element) -> bool:
+    """In `content`. Most that are have the same text too, which is sooner seen."""
+    return etree.tostring(one) == etree.tostring(other) or content(one) == content(other)
 
 
 def arrange(root: Element) -> None:

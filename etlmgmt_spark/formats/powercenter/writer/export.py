@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from functools import cache
 
 from lxml import etree
 
@@ -12,6 +13,7 @@ from etlmgmt_spark.formats.powercenter.datatypes import whole_number
 from etlmgmt_spark.formats.powercenter.writer.elements import (
     arrange,
     content,
+    content_of,
     first,
     is_checksummed,
     new,
@@ -34,7 +36,8 @@ RENAME = "RENAME"
 class ExportFolder:
     def __init__(self, repository: str, element: Element) -> None:
         self.repository, self.name, self.element = repository, element.get("NAME", ""), element
-        self._names: dict[bytes, str] = {}
+        self._names: dict[Key, dict[bytes, str]] = {}
+        self._content = cache(content_of)
         self._taken: dict[Key, set[str]] = {}
         self._resolutions: dict[Element, str] = {}
         # The names under which the folder may hold something else than what is written.
@@ -46,24 +49,34 @@ class ExportFolder:
         `resolution` is what an import does if the folder has one of that name, unless it is to
         keep that one. `avoiding` are names that the folder is known to use for something else.
         """
-        key = content(definition)
-        if key not in self._names:
-            wanted = definition.get("NAME", "")
-            taken = self._taken.setdefault(_name_space(definition), set())
-            name = fresh_name(wanted, taken | {name.upper() for name in avoiding})
-            if name != wanted and is_checksummed(definition):
-                raise RefusedError(
-                    f"{wanted}: two different definitions have this name, "
-                    "and one with a checksum cannot be renamed"
-                )
-            written = deepcopy(definition)
-            written.set("NAME", name)
-            self.element.append(written)
-            taken.add(name.upper())
-            self._names[key] = name
-            # Under a new name, the folder may have anything.
-            self._resolutions[written] = resolution if name == wanted else RENAME
-        return self._names[key]
+        wanted, text = definition.get("NAME", ""), etree.tostring(definition, with_tail=False)
+        # Only namesakes can be alike, and `content` takes long.
+        namesakes = self._names.setdefault((str(definition.tag), wanted), {})
+        if namesakes and text not in namesakes:
+            key = content(definition)
+            alike = (name for other, name in namesakes.items() if self._content(other) == key)
+            if (known := next(alike, None)) is not None:
+                namesakes[text] = known
+        if text not in namesakes:
+            namesakes[text] = self._add_new(definition, resolution, avoiding)
+        return namesakes[text]
+
+    def _add_new(self, definition: Element, resolution: str, avoiding: Iterable[str]) -> str:
+        wanted = definition.get("NAME", "")
+        taken = self._taken.setdefault(_name_space(definition), set())
+        name = fresh_name(wanted, taken | {name.upper() for name in avoiding})
+        if name != wanted and is_checksummed(definition):
+            raise RefusedError(
+                f"{wanted}: two different definitions have this name, "
+                "and one with a checksum cannot be renamed"
+            )
+        written = deepcopy(definition)
+        written.set("NAME", name)
+        self.element.append(written)
+        taken.add(name.upper())
+        # Under a new name, the folder may have anything.
+        self._resolutions[written] = resolution if name == wanted else RENAME
+        return name
 
     @property
     def resolutions(self) -> dict[Element, str]:

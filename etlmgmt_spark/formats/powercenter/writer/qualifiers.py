@@ -8,7 +8,7 @@ from etlmgmt_spark.formats.powercenter.catalog import Element
 from etlmgmt_spark.formats.powercenter.datatypes import whole_number
 from etlmgmt_spark.formats.powercenter.endpoints import default_join
 from etlmgmt_spark.formats.powercenter.writer.definitions import state_settings
-from etlmgmt_spark.formats.powercenter.writer.elements import content, is_checksummed, state
+from etlmgmt_spark.formats.powercenter.writer.elements import is_alike, is_checksummed, state
 from etlmgmt_spark.formats.powercenter.writer.natives import Native
 from etlmgmt_spark.formats.powercenter.writer.ports import in_order, plain_ports
 from etlmgmt_spark.formats.powercenter.writer.settings import Settings, qualifier_settings
@@ -37,7 +37,7 @@ def qualifier(
         state(body, ISVSAM_NORMALIZER="YES", REF_SOURCE_NAME=read.tables[0].definition)
     wanted = _beyond_the_implied(qualifier_settings(read), native, sources, len(linked))
     state_settings(body, wanted, native, is_shared=step.origin is not None)
-    if native.definition is not None and content(body) == content(native.definition):
+    if native.definition is not None and is_alike(body, native.definition):
         return native.definition
     if is_checksummed(body):
         raise RefusedError("its definition has a checksum, and cannot change")

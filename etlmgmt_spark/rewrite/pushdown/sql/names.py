@@ -54,7 +54,7 @@ def stored(name: exp.Identifier, dialect: str) -> str:
 
 def column(name: str, step: Step, dialect: str) -> exp.Identifier:
     """As the step's own SQL quotes it. Where that quotes every column, so is one that it omits."""
-    written = {c.name.upper(): c.this for c in _written(step, dialect, exp.Column) if c.name != "*"}
+    written = _columns_in(_texts(step, dialect), dialect)
     if (own := written.get(name.upper())) is not None:
         return exp.to_identifier(own.name, quoted=True) if own.quoted else identifier(name, dialect)
     if written and all(other.quoted for other in written.values()):
@@ -78,7 +78,7 @@ def table(dataset: Dataset, step: Step, dialect: str) -> exp.Table:
         name = exp.to_identifier(spelling, quoted=name.quoted)
     elif dataset.spelling and dataset.dialect == dialect:
         name = exp.to_identifier(dataset.spelling, quoted=True)
-    for own in _written(step, dialect, exp.Table):
+    for own in _written(_texts(step, dialect), dialect, exp.Table):
         if own.name.upper() == dataset.name.upper() and own.db.upper() in ("", owners[-1].upper()):
             name = own.this.copy()
             owner = own.args["db"].copy() if own.db else owner
@@ -90,11 +90,20 @@ def table(dataset: Dataset, step: Step, dialect: str) -> exp.Table:
     )
 
 
-def _written(step: Step, dialect: str, kind: type[_Named]) -> list[_Named]:
-    """The names in a read's SQL, if that is for this database."""
+def _texts(step: Step, dialect: str) -> tuple[str, ...]:
+    """A read's SQL, if that is for this database."""
     read = step.operation
     parts = (read.query, read.filter, read.join) if isinstance(read, Read) else ()
-    own = (_parsed(sql.text, dialect) for sql in parts if sql and sql.dialect in ("", dialect))
+    return tuple(sql.text for sql in parts if sql and sql.dialect in ("", dialect))
+
+
+@lru_cache(maxsize=64)
+def _columns_in(texts: tuple[str, ...], dialect: str) -> dict[str, exp.Identifier]:
+    return {c.name.upper(): c.this for c in _written(texts, dialect, exp.Column) if c.name != "*"}
+
+
+def _written(texts: tuple[str, ...], dialect: str, kind: type[_Named]) -> list[_Named]:
+    own = (_parsed(text, dialect) for text in texts)
     found = (node for tree in own if tree for node in tree.find_all(kind))
     return [n for n in found if isinstance(n.this, exp.Identifier) and not HOLE.search(n.name)]
 
