@@ -95,7 +95,7 @@ def _plain(value: object) -> object:
 
 
 def _csv_cell(value: object) -> object:
-    plain = _plain(value)
+    plain = value if type(value) is str else _plain(value)
     if isinstance(plain, (list, dict)):
         return _json_cell(plain)
     return f"'{plain}" if isinstance(plain, str) and _FORMULA.match(plain) else plain

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from etlmgmt_spark.lineage.paths import REACHED, walking
 from etlmgmt_spark.lineage.walk import ANY, CERTAIN, Spot, Walker
 from etlmgmt_spark.model.dataset import Dataset
-from etlmgmt_spark.model.places import known_name
 from etlmgmt_spark.model.questions import Question, ask_if_one
 from etlmgmt_spark.wording import listed
 
@@ -75,11 +74,10 @@ def why_no_source(walker: Walker, spot: Spot) -> str:
 
 def _doubts(walker: Walker, spot: Spot) -> list[tuple[Dataset, Question]]:
     """The written places of its name that are not known to be it, or to be another."""
-    rivals = walker.rivals(spot, True) if spot.dataset else {}
     return [
         (other, question)
-        for own in (walker.named(spot) if rivals else ())
-        for other, doubt in rivals.items()
-        if doubt != CERTAIN and known_name(own) and known_name(own) == known_name(other)
+        for own in (walker.named(spot) if spot.dataset else ())
+        for other in walker.written_namesakes(own)
+        if spot.place or walker.rivals(spot, True).get(other) != CERTAIN
         if (question := ask_if_one(own, other))
     ]

@@ -117,6 +117,10 @@ class Walker:
             self._rivals[key] = found  # only now, as threads may share a walker
         return self._rivals[key]
 
+    def written_namesakes(self, place: Dataset) -> list[Dataset]:
+        """None for a name that may be any."""
+        return [] if name_of(place).is_open else self._namesakes[True].known(name_of(place))
+
     def placed(self, spot: Spot, workflow_id: str, schedule_id: str) -> list[Spot]:
         """The places that a workflow means by a target's id."""
         rows = self.query(

@@ -74,10 +74,10 @@ def listing(visit: Visit, source: Source, parameters: Sequence[object] = ()) -> 
             GROUP BY value ORDER BY value = ? DESC, n DESC, value LIMIT {_MOST_OPTIONS}"""
         ordered = f"""FROM ({commonest})
             ORDER BY try_cast(regexp_extract(value, '^\\d+') AS BIGINT), lower(value)"""
-        return dict(warehouse.rows(ordered, [*given, visit.get(name)]))
+        return dict(visit.run.counted(ordered, (*given, visit.get(name))))
 
     query, given = rows()
-    paging = visit.paging(warehouse.rows(f"SELECT count(*) {query}", given)[0][0])
+    paging = visit.paging(visit.run.counted(f"SELECT count(*) {query}", (*given,))[0][0])
     window = f"{query} ORDER BY {source.order} LIMIT {paging.size} OFFSET {paging.start}"
     choices = [
         Choice(name, one.title, visit.get(name), counts(name) if one.offered else None)

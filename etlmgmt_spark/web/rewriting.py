@@ -120,7 +120,7 @@ def with_statuses(run: Snapshot, kind: str, query: str) -> tuple[str, list[objec
     statuses |= {key[1]: "working" for key in running}
     newer = "(?::VARCHAR[])[list_position(?::VARCHAR[], candidate_id)]"
     replaced = f"SELECT * REPLACE (coalesce({newer}, status) AS status) FROM ({query})"
-    return replaced, [list(statuses.values()), list(statuses)]
+    return replaced, [tuple(statuses.values()), tuple(statuses)]
 
 
 def with_outcomes(run: Snapshot, kind: str, rows: Sequence[Outcome]) -> list[Outcome]:

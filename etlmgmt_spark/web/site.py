@@ -19,6 +19,7 @@ from etlmgmt_spark.web.names import Names, own_name
 from etlmgmt_spark.web.work import Work
 
 _WALKS_KEPT = 16
+_COUNTS_KEPT = 256
 
 
 class NoRunError(EtlmgmtError):
@@ -43,7 +44,8 @@ class Snapshot:
         self.names = Names(self.optional)
         self.work = Work(warehouse.run_id, self.settings)
         self.walker = Walker(warehouse)
-        # Each page of a long answer asks for the same walk.
+        # Each page of a long answer asks for the same walk, and the same counts.
+        self.counted = lru_cache(_COUNTS_KEPT)(warehouse.rows)
         self.lineage = lru_cache(_WALKS_KEPT)(partial(operators.lineage, warehouse))
         self.impact = lru_cache(_WALKS_KEPT)(partial(operators.impact, warehouse))
 

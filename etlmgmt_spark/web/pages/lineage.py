@@ -35,7 +35,9 @@ _DATASETS = Source(
 )
 _COLUMNS = Source(
     "column_uses",
-    f"SELECT dataset, column_name, {_USERS} FROM column_uses WHERE column_name != '*' GROUP BY ALL",
+    """SELECT dataset, column_name, count_if(writes) AS writers, count_if(NOT writes) AS readers
+    FROM (SELECT DISTINCT dataset, column_name, workflow_id, mode = 'write' AS writes
+        FROM column_uses WHERE column_name != '*') GROUP BY ALL""",
     "starts_with(dataset, 'run:'), writers + readers DESC, dataset, column_name",
     "dataset || '.' || column_name",
     {"use": _USE, "name": by("Column", "column_name", offered=False)},

@@ -188,11 +188,10 @@ def uses_in_sql(step: Step, source: SourceColumn, flow: Flow) -> Iterator[str]:
     """How the step's SQL uses the column, other than to hand it on through a described table."""
     read = step.operation if isinstance(step.operation, ops.Read) else None
     for sql in step.statements:
-        is_query = read is not None and sql is read.query
         if not sql.canonical:
             if source.field.name.upper() in sql.text.upper():
                 yield f"the SQL of {step.name} names the column, and was not understood"
-        elif any(_may_be(step, named, source, flow) for named in _unfollowed(step, sql, is_query)):
+        elif any(_may_be(step, named, source, flow) for named in _unfollowed(step, sql, source)):
             yield f"the SQL of {step.name} compares the column, or computes with it"
     if read and not read.query:
         fixed = [c.name for c in step.columns] if read.distinct else read.order
@@ -200,11 +199,15 @@ def uses_in_sql(step: Step, source: SourceColumn, flow: Flow) -> Iterator[str]:
             yield f"{step.name} sorts by the column, or selects its distinct values"
 
 
-def _unfollowed(step: Step, sql: Sql, is_query: bool) -> Iterator[SqlColumn]:
+def _unfollowed(step: Step, sql: Sql, source: SourceColumn) -> Iterator[SqlColumn]:
+    """Of the outputs, only those that may be named as the source is."""
     yield from (*sql.conditions, *sql.columns_of_changes)
     read = step.operation
-    names = read.query_columns if is_query and isinstance(read, ops.Read) else ()
+    names = read.query_columns if isinstance(read, ops.Read) and sql is read.query else ()
+    wanted = source.field.name.upper(), "*"
     for index, output in enumerate(sql.outputs):
+        if not any(named.name in wanted for named in output.sources):
+            continue
         is_followed = index < len(names) and names[index] and source_column(step, names[index])
         if not is_followed or " DISTINCT " in sql.canonical:
             yield from output.sources

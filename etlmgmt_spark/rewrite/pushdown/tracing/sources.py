@@ -50,7 +50,8 @@ def source_column(step: Step, output: str) -> SourceColumn | None:
         if not (item := _plain_item(step, output)):
             return None
         table, name = item.sources[0].table, item.sources[0].name
-        tables = [t for t in read.tables if not table or t.dataset == dataset_in_sql(step, table)]
+        meant = dataset_in_sql(step, table) if table else None
+        tables = [t for t in read.tables if meant in (None, t.dataset)]
     found = [pair for pair in step.fields.get(name.upper(), ()) if pair[0] in tables]
     return SourceColumn(step.name, *found[0]) if len(found) == 1 else None
 
