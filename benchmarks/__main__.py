@@ -28,6 +28,7 @@ BENCHMARKS = (
     "skewed",
     "cold_start",
     "large_warehouse",
+    "every_call",
     "faceted_search",
 )
 _SIZES = ("vectors", "joined", "workflows", "megabytes", "copies", "repeats")

@@ -18,6 +18,8 @@ from etlmgmt_spark.warehouse.runs import read_runs
 
 # Of these, only queries of the user's own read more than the rows of one workflow.
 _LEFT_SMALL = ("edges", "vertices", "objects")
+# They are digests, and would else be equal in all copies.
+_IDS = ('"candidate_id"', '"item_id"', '"question_id"', '"component_id"')
 
 
 def replicate(small: Path, large: Path, repositories: Sequence[str], copies: int) -> None:
@@ -29,12 +31,16 @@ def replicate(small: Path, large: Path, repositories: Sequence[str], copies: int
         texts = [f'"{field.name}"' for field in spec.schema if field.type == pa.string()]
         lists = [f'"{field.name}"' for field in spec.schema if field.type == pa.list_(pa.string())]
         renaming = f"{pattern}, '\\1_' || copy, 'g'"
-        renamed = [f"regexp_replace({c}, {renaming}) AS {c}" for c in texts]
+        renamed = [
+            f"{c} || '_' || copy AS {c}" if c in _IDS else f"regexp_replace({c}, {renaming}) AS {c}"
+            for c in texts
+        ]
         renamed += [f"[regexp_replace(x, {renaming}) FOR x IN {c}] AS {c}" for c in lists]
+        every = ", ".join([*texts, *(f"{c}::TEXT" for c in lists)])
         query = f'FROM "{name}"'
         if texts and name not in _LEFT_SMALL:
             query += f""" UNION ALL SELECT t.* REPLACE ({", ".join(renamed)})
                 FROM "{name}" t, range(1, {copies}) copies(copy)
-                WHERE regexp_matches(concat({", ".join(texts)}), {pattern})"""
+                WHERE regexp_matches(concat({every}), {pattern})"""
         versions[name] = commit_rows(large, spec, source.arrow(query))
     publish(large, read_runs(small)[-1]._replace(versions=versions))
