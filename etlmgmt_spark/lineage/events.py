@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby, product
 from operator import itemgetter
 from typing import Any
@@ -58,12 +59,15 @@ def events(query: Query, time: str) -> Iterator[bytes]:
         tools = {row[0]: row[1] for row in workflows[start : start + _WORKFLOWS_A_QUERY]}
         chosen = "WHERE workflow_id IN (SELECT unnest(?))"
         uses = query(f"FROM {PLACED} {chosen} ORDER BY ALL", [list(tools)])
+        # The inputs of a column come as one text, as an object for each part takes far longer.
         flows = query(
             f"""SELECT workflow_id, schedule_id, list(target_dataset), list(target_column),
-                list(source_dataset), list(source_column),
-                list(4 * direct::INT + 2 * gap::INT + (narrowest_type <> '')::INT)
-            FROM column_lineage {chosen} AND '{ANY}' NOT IN (target_column, source_column)
-            GROUP BY ALL""",
+                list(inputs)
+            FROM (SELECT workflow_id, schedule_id, target_dataset, target_column,
+                    to_json(list(concat_ws(chr(0), source_dataset, source_column,
+                        4 * direct::INT + 2 * gap::INT + (narrowest_type <> '')::INT))) AS inputs
+                FROM column_lineage {chosen} AND '{ANY}' NOT IN (target_column, source_column)
+                GROUP BY ALL) GROUP BY ALL""",
             [list(tools)],
         )
         by_job = {_FIRST_TWO(row): row[2:] for row in flows}
@@ -78,14 +82,17 @@ def _datasets(uses: list[tuple[Any, ...]], flows: list[tuple[Any, ...]]) -> dict
         {row[2]: _name(dataset_at(row[4])) for row in uses if row[3] == writes}
         for writes in (False, True)
     )
+
+    @cache
+    def input_field(packed: str) -> Raw | None:
+        source, name, how = packed.split("\0")
+        if source not in sources:
+            return None
+        return Raw(json.encode(_InputField(*sources[source], name, _TRANSFORMATIONS[int(how)])))
+
     fields: dict[str, dict[str, object]] = defaultdict(dict)
-    for (target, column), own in groupby(flows, key=_FIRST_TWO):
-        inputs = [
-            _InputField(*sources[source], name, _TRANSFORMATIONS[how])
-            for _, _, source, name, how in own
-            if source in sources
-        ]
-        if inputs:
+    for target, column, packed in flows:
+        if inputs := [*filter(None, map(input_field, sorted(json.decode(packed))))]:
             fields[target][column] = {"inputFields": inputs}
     return {
         "inputs": [_dataset(name, {}, "inputFacets") for name in sources.values()],

@@ -21,8 +21,7 @@ _PAST = {"drop": "dropped", "rename": "renamed", "retype": "retyped", "add": "ad
 _WORST_FIRST = ("broken", "truncated", "affected")
 _DOWNSTREAM = f"""SELECT user, dataset, col, near, is_own_direct, gap, possible,
     is_own_direct AND NOT gap AND list_contains(?, near) AS is_broken
-FROM {REACHED} ORDER BY NOT is_broken, possible, depth, workflow_id, dataset, col,
-    is_own_direct, near_name, gap, user"""
+FROM {REACHED} ORDER BY NOT is_broken, possible, depth, workflow_rank, dataset, col, user"""
 
 
 class Change(NamedTuple):

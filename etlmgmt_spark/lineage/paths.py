@@ -24,7 +24,8 @@ _POSSIBLE, _GAP, _INDIRECT = 4, 2, 1
 # counts those of one column in one round. Columns with the same places in turn form a `bundle`.
 _TABLES = f"""
 CREATE TEMP TABLE users AS
-    SELECT *, row_number() OVER (ORDER BY workflow_id, schedule_id)::INT AS user
+    SELECT *, row_number() OVER (ORDER BY workflow_id, schedule_id)::INT AS user,
+        dense_rank() OVER (ORDER BY workflow_id)::INT AS workflow_rank
     FROM (SELECT DISTINCT workflow_id, schedule_id FROM column_lineage);
 CREATE TEMP TABLE placed AS SELECT user, dataset, writes, place
     FROM (SELECT * REPLACE (dense_rank() OVER (ORDER BY place)::INT AS place) FROM {PLACED})
@@ -99,19 +100,21 @@ FROM spots JOIN paths USING (near) JOIN users USING (user)
 WHERE round = $round AND number IN (SELECT near FROM found WHERE near > $count)"""
 
 _ASK = f"""INSERT INTO spots
-SELECT number, $round, dataset, col, place,
-    row_number() OVER (PARTITION BY col ORDER BY number) - 1, near, user
-FROM (SELECT $count + row_number() OVER (ORDER BY nearness, named, {_NAME}, place) AS number, *
+WITH new AS (
     FROM (SELECT dataset, col, place, arg_min(near, rank) AS near, arg_min(user, rank) AS user
         FROM found WHERE level = $level AND goes_on AND rank >= $since GROUP BY ALL)
-    ANTI JOIN spots USING (dataset, col, place)
-    JOIN (SELECT near, dense_rank() OVER (ORDER BY depth, path) AS nearness FROM paths) USING (near)
-    JOIN (SELECT user, dense_rank() OVER (ORDER BY workflow_id) AS named FROM users)
-        USING (user))"""
+    ANTI JOIN spots USING (dataset, col, place)),
+nears AS (SELECT near, dense_rank() OVER (ORDER BY depth, path) AS nearness
+    FROM paths SEMI JOIN new USING (near))
+SELECT number, $round, dataset, col, place,
+    row_number() OVER (PARTITION BY col ORDER BY number) - 1, near, user
+FROM (SELECT *,
+        $count + row_number() OVER (ORDER BY nearness, workflow_rank, {_NAME}, place) AS number
+    FROM new JOIN nears USING (near) JOIN users USING (user))"""
 
 # What `follow` has found. `is_own_direct` speaks of the last hop, the other flags of the whole
 # path, which is that of `near`, then the workflow, then the `name`.
-REACHED = f"""(SELECT workflow_id, schedule_id, user, dataset, col, place, origin, near, near_name,
+REACHED = f"""(SELECT users.*, dataset, col, place, origin, near, near_name,
     if(dataset = '', trim(origin || ' ' || col), {_NAME}) AS name, direct AS is_own_direct,
     level & {_INDIRECT} = 0 AS direct, level & {_GAP} > 0 AS gap,
     level & {_POSSIBLE} > 0 AS possible, depth + 2 AS depth
