@@ -13,7 +13,7 @@ from etlmgmt_spark.formats.powercenter.importer import IMPORTER
 from etlmgmt_spark.gc_tuning import few_collections
 from etlmgmt_spark.model.logic import first_alike
 from etlmgmt_spark.pipeline.plan import PRODUCERS
-from etlmgmt_spark.pipeline.runtime.one_pass import as_lists
+from etlmgmt_spark.pipeline.runtime.one_pass import as_batch
 from etlmgmt_spark.pipeline.runtime.producer import Subject
 from etlmgmt_spark.pipeline.runtime.shared_rows import SharedRows
 from etlmgmt_spark.settings import Settings
@@ -90,6 +90,6 @@ def _analyse(content: bytes) -> None:
         first_alike.cache_clear()  # a repeat would be taken for a copy
         for producer in PRODUCERS:
             for spec, rows in producer.rows(subject, settings).items():
-                as_lists(spec, [rows if isinstance(rows, SharedRows) else [*rows]])
+                as_batch(spec, [rows if isinstance(rows, SharedRows) else [*rows]])
         first_alike.cache_clear()
         findings(subject.workflow, (), settings.design)

@@ -26,15 +26,22 @@ ROW_GROUP_ROWS = 1 << 15
 
 def commit_rows(location: AnyPath, spec: TableSpec, rows: pa.Table) -> int:
     """Replace the table's rows, and give its new version."""
+    file = new_file(location, spec)
+    write_rows(file, spec, rows)
+    return commit_files(location, spec, [file])
+
+
+def write_rows(file: AnyPath, spec: TableSpec, rows: pa.Table) -> None:
     rows = rows.select(spec.schema.names).cast(spec.schema)
     if spec.order:
         rows = rows.sort_by([(name, "ascending") for name in spec.order])
     group_bytes = min(max(rows.nbytes // 32, 1 << 17), ROW_GROUP_BYTES)
     group_size = max(1, len(rows) * group_bytes // max(rows.nbytes, 1))
-    file, content = new_file(location, spec), io.BytesIO()
+    content = io.BytesIO()
     pq.write_table(rows, content, compression="zstd", row_group_size=group_size)
+    if isinstance(file, Path):
+        file.parent.mkdir(exist_ok=True)
     file.write_bytes(content.getvalue())
-    return commit_files(location, spec, [file])
 
 
 def commit_files(location: AnyPath, spec: TableSpec, files: Sequence[AnyPath]) -> int:

@@ -6,8 +6,8 @@ from etlmgmt_spark.comprehension.control_flow import ShownTask, flow_diagram, sh
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.schedule import ControlFlow
 from etlmgmt_spark.pictures.diagram import Diagram
+from etlmgmt_spark.warehouse.encoding import decode_work
 from etlmgmt_spark.warehouse.reader import Warehouse
-from etlmgmt_spark.warehouse.stored import decode_work
 
 
 class ShownFlow(NamedTuple):

@@ -22,7 +22,7 @@ def begin(location: AnyPath) -> None:
 
 
 def note(location: AnyPath, files: Iterable[AnyPath]) -> None:
-    """Before they exist."""
+    """Before they exist. A name with a `*` is a pattern, for files that tasks will name."""
     lines = "".join(f"{name_in(location, file)}\n" for file in files).encode()
     if isinstance(location, Address):
         (location / _NOTES / uuid.uuid4().hex).write_bytes(lines)

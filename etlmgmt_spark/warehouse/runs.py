@@ -10,7 +10,7 @@ from etlmgmt_spark.object_store.address import AnyPath
 from etlmgmt_spark.warehouse.location import is_table
 from etlmgmt_spark.warehouse.session import Session
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Status = Literal["complete", "partial", "failed"]
 

@@ -6,7 +6,6 @@ from functools import cache, cached_property, lru_cache
 from operator import attrgetter
 
 from msgspec import json
-from msgspec.msgpack import Decoder
 from msgspec.structs import replace
 
 from etlmgmt_spark.model.access import Access, Mode
@@ -15,14 +14,15 @@ from etlmgmt_spark.model.places import PLACE, dataset_at, known_name, may_be
 from etlmgmt_spark.model.repository import Use, callers_among
 from etlmgmt_spark.model.schedule import ControlFlow, Schedule
 from etlmgmt_spark.model.ways import Search, Ways
-from etlmgmt_spark.model.work import Work
 from etlmgmt_spark.model.workflow import Workflow
+from etlmgmt_spark.warehouse.encoding import (
+    decode_control_flow,
+    decode_schedules,
+    decode_work,
+    decode_workflow,
+)
 from etlmgmt_spark.warehouse.stale import Query, Staleness
 
-decode_workflow = Decoder(Workflow).decode
-decode_schedules = Decoder(tuple[Schedule, ...]).decode
-decode_control_flow = Decoder(ControlFlow).decode
-decode_work = Decoder(Work).decode
 _decode_uses = json.Decoder(list[tuple[str, str, str, Mode]]).decode
 
 _KEPT = 512

@@ -87,9 +87,8 @@ def _sweep(location: AnyPath, tables: set[str], needed: set[str]) -> list[int]:
     found, noted = _found(location, tables), journal.noted(location)
     logged = {f"{name}/{file}" for name in tables for file in delta_log.recorded(location / name)}
     rows = (logged & found.keys()) - needed
-    for name in tables:
-        if (by_spark := f"{name}/{journal.BY_SPARK}") in noted:
-            noted |= set(fnmatch.filter(found, by_spark))
+    for pattern in [name for name in noted if "*" in name]:
+        noted.update(fnmatch.filter(found, pattern))
     others = ((_listed(found[name] for name in rows) | noted) & found.keys()) - rows - needed
     staged = [file for folder in staging_folders(location) for file in files_below(folder)]
     sizes = []

@@ -18,6 +18,7 @@ from etlmgmt_spark.pipeline.importing.object_rows import object_row, objects_in
 from etlmgmt_spark.pipeline.runtime.stage import spark_schema
 from etlmgmt_spark.pipeline.runtime.store import Store
 from etlmgmt_spark.warehouse.commit import commit_rows
+from etlmgmt_spark.warehouse.encoding import uncompressed
 from etlmgmt_spark.warehouse.publish import commit_runs
 from etlmgmt_spark.warehouse.reader import Warehouse
 from etlmgmt_spark.warehouse.runs import read_runs
@@ -77,7 +78,9 @@ def holders(warehouse, text):
         rows = pq.read_table(path) if path.suffix == ".parquet" else pa.table({})
         batches = rows.to_batches() if path.parent.name == OBJECTS.name else ()
         objects = (raw.content for batch in batches for raw in objects_in(batch))
-        return b"".join([path.read_bytes(), repr(rows.to_pylist()).encode(), *objects])
+        cells = (cell for row in rows.to_pylist() for cell in row.values())
+        models = (uncompressed(cell) for cell in cells if isinstance(cell, bytes) and not batches)
+        return b"".join([path.read_bytes(), repr(rows.to_pylist()).encode(), *objects, *models])
 
     files = filter(lambda path: path.is_file(), warehouse.rglob("*"))
     return {path.parent.name for path in files if text.encode() in bytes_of(path)}

@@ -8,6 +8,7 @@ from etlmgmt_spark.formats.options import ImportOptions
 from etlmgmt_spark.model.workflow import Workflow
 from etlmgmt_spark.pipeline.importing import build, scan
 from etlmgmt_spark.settings import Settings
+from etlmgmt_spark.warehouse.encoding import uncompressed
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS, IMPORTS, MODELS, OBJECTS
 from tests.formats.exports import document, imported, objects, session, zipped
 from tests.formats.importing.test_linking import shared_folder, versions
@@ -35,7 +36,11 @@ def test_the_stages_give_what_one_process_gives(run_stage, tmp_path, options):
         (raw.path, raw.line, raw.hash) for raw in expected.objects
     )
     for spec in (MODELS, CONTROL_FLOWS):
-        assert sorted((r["paths"], r["model"], r["schedules"]) for r in tables[spec]) == sorted(
+        found = (
+            (r["paths"], r["model"] and uncompressed(r["model"]), uncompressed(r["schedules"]))
+            for r in tables[spec]
+        )
+        assert sorted(found) == sorted(
             (list(b.paths), b.model and msgpack.encode(b.model), msgpack.encode(b.schedules))
             for b in expected.built
             if isinstance(b.model, Workflow) == (spec == MODELS)

@@ -21,6 +21,7 @@ from etlmgmt_spark.formats.options import ImportOptions
 from etlmgmt_spark.formats.registry import importers
 from etlmgmt_spark.model.work import Work
 from etlmgmt_spark.model.workflow import Workflow
+from etlmgmt_spark.warehouse.encoding import compressed
 from etlmgmt_spark.warehouse.spec import BOOL, BYTES, TEXT, TEXTS, Row, column, table
 from etlmgmt_spark.warehouse.tables.imports import BUILDS, CONTROL_FLOWS, IMPORTS, MODELS
 
@@ -143,8 +144,8 @@ def _model(built: Built, name: str, names: Names) -> Row:
         paths=built.paths,
         stale=names.is_stale,
         stale_files=names.stale_files,
-        model=model,
-        schedules=schedules,
+        model=model and compressed(model),
+        schedules=compressed(schedules),
     )
 
 
@@ -155,9 +156,9 @@ def _work(work: Work, name: str, paths: tuple[str, ...]) -> Row:
         id="",
         path=paths[0],
         paths=paths,
-        schedules=msgpack.encode(()),
+        schedules=compressed(msgpack.encode(())),
         work_id=work.id,
-        work=msgpack.encode(work),
+        work=compressed(msgpack.encode(work)),
     )
 
 

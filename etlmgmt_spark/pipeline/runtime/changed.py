@@ -17,6 +17,7 @@ from etlmgmt_spark.pipeline.runtime.stage import (
     Read,
     spark_schema,
 )
+from etlmgmt_spark.pipeline.runtime.table_files import Files
 from etlmgmt_spark.warehouse.patch import Patch
 from etlmgmt_spark.warehouse.spec import TableSpec
 from etlmgmt_spark.warehouse.tables.imports import MODELS
@@ -67,12 +68,12 @@ class Changed:
         assert self._earlier
         return {spec: self._earlier.stored[spec.name] for spec in tables}
 
-    def patched(self, spec: TableSpec, rows: DataFrame | pa.Table) -> Output:
+    def patched(self, spec: TableSpec, rows: DataFrame | pa.Table | Files) -> Output:
         """The earlier table, with these rows in the place of those of the changed workflows."""
         earlier = self._earlier
         if not earlier:
             return rows
-        if not isinstance(rows, DataFrame):
+        if not isinstance(rows, DataFrame | Files):
             stored, rows = earlier.stored[spec.name], rows.cast(spec.schema)
             if _are_the_same(self._earlier_rows(spec, "IN"), rows):
                 return stored
@@ -82,6 +83,8 @@ class Changed:
                 return Patch(earlier.warehouse, self._changed_ids, rows)
             rows = self._spark.createDataFrame(rows, spark_schema(spec))
         others = earlier.read(spec).join(sf.broadcast(self._ids), "workflow_id", how="left_anti")
+        if isinstance(rows, Files):
+            return rows._replace(other=rows.other.unionByName(others) if rows.other else others)
         return others.unionByName(rows)
 
     def _earlier_rows(self, spec: TableSpec, test: Literal["IN", "NOT IN"]) -> pa.Table:

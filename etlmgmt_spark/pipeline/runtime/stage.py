@@ -10,6 +10,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from etlmgmt_spark.formats.importing.input_files import File
+from etlmgmt_spark.pipeline.runtime.table_files import Files
 from etlmgmt_spark.settings import Settings
 from etlmgmt_spark.warehouse.patch import Patch
 from etlmgmt_spark.warehouse.reader import Warehouse
@@ -20,7 +21,7 @@ from etlmgmt_spark.warehouse.tables.repository import DATASET_USES, SCHEDULES
 
 # An Arrow table is for rows that the driver already holds: committing it takes no Spark job.
 # A version that is already stored stays as it is, and lets the stages that read it be skipped.
-Output: TypeAlias = DataFrame | pa.Table | Patch | Stored
+Output: TypeAlias = DataFrame | pa.Table | Files | Patch | Stored
 Outputs = Mapping[TableSpec, Output]
 Read = Callable[[TableSpec], DataFrame]
 

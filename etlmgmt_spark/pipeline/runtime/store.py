@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from etlmgmt_spark.errors import RefusedError
 from etlmgmt_spark.object_store.address import AnyPath, each
 from etlmgmt_spark.pipeline.runtime.stage import Output, spark_schema
+from etlmgmt_spark.pipeline.runtime.table_files import Files, written
 from etlmgmt_spark.warehouse import commit, journal
 from etlmgmt_spark.warehouse.files import STAGING, staging_folders
 from etlmgmt_spark.warehouse.lease import require_lease
@@ -44,10 +45,13 @@ class Store:
             return rows
         if isinstance(rows, Patch):
             return commit_patch(spec, rows)
-        if not isinstance(rows, DataFrame):
+        if isinstance(rows, Files):
+            version = self._commit_files(spec, rows)
+        elif isinstance(rows, DataFrame):
+            write = self._write_delta if self._by_spark else self._write_parquet
+            version = write(spec, _declared(spec, rows))
+        else:
             return Stored(commit.commit_rows(self._location, spec, rows), len(rows))
-        write = self._write_delta if self._by_spark else self._write_parquet
-        version = write(spec, _declared(spec, rows))
         files = data_files(self._location / spec.name, version)
         if not files:  # readers take an empty table's columns from a file
             return self.write(spec, spec.arrow([]))
@@ -60,6 +64,16 @@ class Store:
         if isinstance(self._location, Path):
             with suppress(OSError):
                 (self._location / STAGING).rmdir()
+
+    def _commit_files(self, spec: TableSpec, files: Files) -> int:
+        paths = [*files.paths]
+        if files.other is not None:
+            rows = _declared(spec, files.other)
+            more = written(self._location, rows, [spec], lambda own: ((spec, b) for b in own))
+            paths += more[spec].paths
+        if not paths:
+            return commit.commit_rows(self._location, spec, spec.arrow([]))
+        return commit.commit_files(self._location, spec, paths)
 
     def _write_parquet(self, spec: TableSpec, rows: DataFrame) -> int:
         assert isinstance(self._location, Path)

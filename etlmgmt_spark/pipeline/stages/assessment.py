@@ -27,8 +27,8 @@ from etlmgmt_spark.pipeline.runtime.stage import (
     spark_schema,
 )
 from etlmgmt_spark.settings import Settings
+from etlmgmt_spark.warehouse.encoding import decode_control_flow, decode_schedules, decode_workflow
 from etlmgmt_spark.warehouse.spec import Row
-from etlmgmt_spark.warehouse.stored import decode_control_flow, decode_schedules, decode_workflow
 from etlmgmt_spark.warehouse.tables.assessment import ASSESSMENT, BLOCKERS, COUNTS, FEATURES
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS, MODELS
 from etlmgmt_spark.warehouse.tables.lineage import WAVES

@@ -9,7 +9,7 @@ from etlmgmt_spark.pipeline.runtime.one_pass import Produced, one_pass
 from etlmgmt_spark.pipeline.runtime.stage import Context, Outputs, Stage
 from etlmgmt_spark.search.facets import dataset_values
 from etlmgmt_spark.search.postings import flow_postings, work_postings
-from etlmgmt_spark.warehouse import stored
+from etlmgmt_spark.warehouse import encoding
 from etlmgmt_spark.warehouse.tables.control_flows import (
     FLOW_FACETS,
     FLOW_POSTINGS,
@@ -25,13 +25,14 @@ _FEW_FLOWS = 2000
 
 def build(context: Context) -> Outputs:
     models = context.read(CONTROL_FLOWS).select("model", "work")
-    return one_pass(models, _TABLES, _decoded_rows, context.count(CONTROL_FLOWS) <= _FEW_FLOWS)
+    are_few = context.count(CONTROL_FLOWS) <= _FEW_FLOWS
+    return one_pass(context, models, _TABLES, _decoded_rows, are_few)
 
 
 def _decoded_rows(model: bytes | None, work: bytes | None) -> Produced:
     if work:
-        return work_rows(stored.decode_work(work))
-    return flow_rows(stored.decode_control_flow(model)) if model else {}
+        return work_rows(encoding.decode_work(work))
+    return flow_rows(encoding.decode_control_flow(model)) if model else {}
 
 
 def flow_rows(flow: ControlFlow) -> Produced:

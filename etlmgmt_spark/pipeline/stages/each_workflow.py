@@ -15,11 +15,10 @@ from etlmgmt_spark.pipeline.runtime.shared_rows import SharedRows
 from etlmgmt_spark.pipeline.runtime.stage import Context, Outputs, Read, Stage
 from etlmgmt_spark.pipeline.stages.describe import control_flow_rows
 from etlmgmt_spark.settings import Settings
-from etlmgmt_spark.warehouse import stored
+from etlmgmt_spark.warehouse import encoding
 from etlmgmt_spark.warehouse.spec import Row, TableSpec
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS, MODELS
 from etlmgmt_spark.warehouse.tables.repository import PROBLEMS
-from etlmgmt_spark.warehouse.tables.search import POSTINGS
 
 
 def each_workflow(producers: Sequence[Producer]) -> Stage:
@@ -46,7 +45,6 @@ def produce(
 
 
 def _build(producers: Sequence[Producer], tables: Sequence[TableSpec], context: Context) -> Outputs:
-    """The pass gives a row for each changed model, with a list of rows for each table."""
     changed = Changed(context, _identities)
     context.work["indexed"] = changed.count
     if changed.is_nothing:
@@ -55,12 +53,8 @@ def _build(producers: Sequence[Producer], tables: Sequence[TableSpec], context: 
         "workflow_id"
     )
     work = partial(_decode_and_produce, producers, context.settings)
-    produced = one_pass(subjects, tables, work, changed.are_few)
-    outputs = {spec: changed.patched(spec, rows) for spec, rows in produced.items()}
-    if isinstance(postings := outputs.get(POSTINGS), DataFrame):
-        # So that a search finds a keyword in one file, and not in all.
-        outputs[POSTINGS] = postings.repartitionByRange(*POSTINGS.order)
-    return outputs
+    produced = one_pass(context, subjects, tables, work, changed.are_few)
+    return {spec: changed.patched(spec, rows) for spec, rows in produced.items()}
 
 
 def _identities(read: Read) -> DataFrame:
@@ -94,9 +88,9 @@ def _decode_and_produce(
 ) -> Mapping[TableSpec, Rows]:
     if work:
         own = [replace(p, rows=p.of_work) for p in producers if p.of_work]
-        return produce(own, Subject(stored.decode_work(work).workflow), settings)
-    decoded = stored.decode_schedules(schedules)
+        return produce(own, Subject(encoding.decode_work(work).workflow), settings)
+    decoded = encoding.decode_schedules(schedules)
     if is_workflow and model:
-        subject = Subject(stored.decode_workflow(model), decoded, path, stale)
+        subject = Subject(encoding.decode_workflow(model), decoded, path, stale)
         return produce(producers, subject, settings)
-    return control_flow_rows(stored.decode_control_flow(model) if model else None, decoded)
+    return control_flow_rows(encoding.decode_control_flow(model) if model else None, decoded)

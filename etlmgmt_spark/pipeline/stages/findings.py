@@ -27,7 +27,7 @@ from etlmgmt_spark.pipeline.runtime.stage import (
     spark_schema,
 )
 from etlmgmt_spark.settings import Settings
-from etlmgmt_spark.warehouse import stored
+from etlmgmt_spark.warehouse import encoding
 from etlmgmt_spark.warehouse.tables.checks import FINDINGS, GAPS, LACKS, TABLE_KEYS
 from etlmgmt_spark.warehouse.tables.imports import MODELS
 from etlmgmt_spark.warehouse.tables.repository import DATASET_USES, WORKFLOWS
@@ -101,8 +101,8 @@ def _check(options: DesignOptions, batches: Batches) -> Iterator[pa.RecordBatch]
 
 
 def _findings(options: DesignOptions, case: Mapping[str, Any]) -> list[Finding]:
-    workflow = stored.decode_workflow(case["model"])
-    schedules = stored.decode_schedules(case["schedules"])
+    workflow = encoding.decode_workflow(case["model"])
+    schedules = encoding.decode_schedules(case["schedules"])
     writers = {found["dataset"]: found["folders"] for found in case["writers"] or ()}
     keys = [(found["name"], found["key"]) for found in case["keys"] or ()]
     lacks = msgpack.decode(case["lacks"], type=list[Lack]) if case["lacks"] else ()

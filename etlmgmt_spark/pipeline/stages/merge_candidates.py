@@ -8,7 +8,6 @@ from msgspec import msgpack
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sf
 
-from etlmgmt_spark.model.schedule import ControlFlow
 from etlmgmt_spark.model.task_graph import task_depths, task_graph
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
 from etlmgmt_spark.pipeline.runtime.stage import Batches, Context, Outputs, Stage, spark_schema
@@ -16,6 +15,7 @@ from etlmgmt_spark.rewrite.core.row_counts import RowCounts, load_row_counts
 from etlmgmt_spark.rewrite.merge import candidates
 from etlmgmt_spark.rewrite.merge.options import Answer
 from etlmgmt_spark.settings import Settings
+from etlmgmt_spark.warehouse.encoding import decode_control_flow
 from etlmgmt_spark.warehouse.spec import INT, LONG, TEXT, TEXTS, column, table
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS
 from etlmgmt_spark.warehouse.tables.merge import MERGE_CANDIDATES, MERGE_PROFILES
@@ -110,7 +110,7 @@ def _holders(placed: DataFrame, largest: int) -> DataFrame:
 def _tasks(batches: Batches) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         for model in batch["model"].to_pylist():
-            flow = msgpack.decode(model, type=ControlFlow)
+            flow = decode_control_flow(model)
             graph = task_graph(flow)
             depths = task_depths(graph)
             yield _TASKS.batch((flow.id, t, depths.get(t), sorted(graph.pred[t])) for t in graph)
