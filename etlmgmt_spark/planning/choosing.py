@@ -12,8 +12,8 @@ from etlmgmt_spark.wording import listed
 
 Finalise = Callable[[Sequence[Proposal]], Sequence[Sequence[Outcome]]]
 
-# A refusal that checks nothing takes about a fifth of the time.
-_CHECKED_TO_UNCHECKED = 5
+# A refusal that checks nothing takes about a twentieth of the time.
+_CHECKED_TO_UNCHECKED = 20
 
 
 class Chooser:
@@ -129,7 +129,10 @@ class Chooser:
             if id_ in self.items or (id_ in self._tried and not is_checked):
                 continue
             if self._budget <= 0 and self._cost(proposal) and not is_checked:
-                self.beyond_budget.add(id_)
+                if batch:  # its refusals will give back most of their cost
+                    later.append(proposal)
+                else:
+                    self.beyond_budget.add(id_)
                 continue
             if not wanted.isdisjoint(proposal.workflow_ids):
                 later.append(proposal)

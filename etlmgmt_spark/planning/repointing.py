@@ -20,7 +20,7 @@ from etlmgmt_spark.model.repository import Repository
 from etlmgmt_spark.model.schedule import Schedule
 from etlmgmt_spark.model.workflow import Workflow
 from etlmgmt_spark.rewrite.core.verify import Export, as_run, to_check
-from etlmgmt_spark.rewrite.deploy import completed, scheduled
+from etlmgmt_spark.rewrite.deploy import scheduled
 from etlmgmt_spark.rewrite.merge.footprint import footprint
 from etlmgmt_spark.rewrite.merge.original import Original
 from etlmgmt_spark.semantics.equivalence import check
@@ -55,8 +55,7 @@ def repoint(
         deliveries = [scheduled(repository, keeper, _moved(s, copy, keeper)) for copy, s in written]
         try:
             # The rest of their control flows is most of the work, and only the final files need it.
-            own = [one for one in completed(repository, deliveries) if not one.is_context]
-            export = Export(own, _STEM)
+            export = Export(deliveries, _STEM)
         except RefusedError as refusal:
             left |= {copy.id: str(refusal) for copy, _ in written}
             continue

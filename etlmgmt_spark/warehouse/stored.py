@@ -35,8 +35,11 @@ class StoredRepository:
     def __init__(self, rows: Query, staleness: Staleness) -> None:
         self._rows = rows
         self._staleness = staleness
-        self._model = lru_cache(_KEPT)(self._read_model)
+        self._stored = lru_cache(_KEPT)(self._read_stored)
+        self._workflow = lru_cache(_KEPT)(self._read_workflow)
+        self._schedules = lru_cache(_KEPT)(self._read_schedules)
         self._flow = lru_cache(_KEPT)(self._read_flow)
+        self._inside = lru_cache(_KEPT)(self._read_inside)
         self._uses = lru_cache(_KEPT)(self._read_uses)
         self._uses_at = cache(self._read_uses_at)
         self._ways = Ways(self)
@@ -45,13 +48,10 @@ class StoredRepository:
         self._taken = 0
 
     def workflow(self, workflow_id: str) -> Workflow:
-        return self._model(workflow_id)[0]
+        return self._workflow(workflow_id)
 
     def schedules(self, workflow_id: str) -> Sequence[Schedule]:
-        try:
-            return self._model(workflow_id)[1] if workflow_id else self._unresolved
-        except KeyError:
-            return ()
+        return self._schedules(workflow_id) if workflow_id else self._unresolved
 
     @cached_property
     def _unresolved(self) -> list[Schedule]:
@@ -66,9 +66,7 @@ class StoredRepository:
         return flow
 
     def schedules_in(self, control_flow_id: str) -> Sequence[Schedule]:
-        schedules = self._flow(control_flow_id)[1]
-        self._users = sorted({schedule.workflow_id for schedule in schedules})
-        return schedules
+        return self._inside(control_flow_id)
 
     def callers(self, control_flow_id: str) -> Sequence[ControlFlow]:
         return callers_among(self._calling, self.control_flow(control_flow_id))
@@ -95,41 +93,52 @@ class StoredRepository:
     def way(self, search: Search) -> Sequence[str]:
         return self._ways.shortest(search)
 
-    def _read_model(self, workflow_id: str) -> tuple[Workflow, Sequence[Schedule]]:
-        if not (stored := self._ahead.get(workflow_id) or self._read_on_from(workflow_id)):
-            query = "SELECT work FROM control_flows WHERE work_id = ?"
-            for (work,) in self._rows(query, [workflow_id]):
-                return decode_work(work).workflow, ()
-            raise KeyError(workflow_id)
-        self._taken += 1
-        model, schedules = stored
-        return self._staleness.marked(decode_workflow(model)), decode_schedules(schedules)
+    def _read_workflow(self, workflow_id: str) -> Workflow:
+        if stored := self._stored(workflow_id):
+            return self._staleness.marked(decode_workflow(stored[0]))
+        for (work,) in self._rows(
+            "SELECT work FROM control_flows WHERE work_id = ?", [workflow_id]
+        ):
+            return decode_work(work).workflow
+        raise KeyError(workflow_id)
 
-    def _read_on_from(self, workflow_id: str) -> tuple[bytes, bytes] | None:
-        """Who asks for uses or schedules may go on to their workflows, and one query serves many.
+    def _read_schedules(self, workflow_id: str) -> Sequence[Schedule]:
+        return decode_schedules(stored[1]) if (stored := self._stored(workflow_id)) else ()
+
+    def _read_stored(self, workflow_id: str) -> tuple[bytes, bytes] | None:
+        """Whoever asks for a dataset's uses may go on to its users, and one query serves many.
 
         The more of the last query's were taken, the more are read.
         """
-        users, after = self._users, bisect(self._users, workflow_id)
-        more = min(2 * self._taken, _READ_AHEAD) if workflow_id in users[after - 1 : after] else 0
-        ids = [workflow_id, *users[after : after + more]]
+        ahead = self._ahead
+        if workflow_id not in ahead:
+            users, after = self._users, bisect(self._users, workflow_id)
+            more = min(2 * self._taken, _READ_AHEAD) * (workflow_id in users[after - 1 : after])
+            ahead = self._read_ahead([workflow_id, *users[after : after + more]])
+        self._taken += 1
+        return ahead.get(workflow_id)
+
+    def _read_ahead(self, ids: Sequence[str]) -> dict[str, tuple[bytes, bytes]]:
         marks = ", ".join("?" * len(ids))
         query = f"SELECT workflow_id, model, schedules FROM models WHERE workflow_id IN ({marks})"
         self._ahead = ahead = {row[0]: row[1:] for row in self._rows(query, ids)}
         self._taken = 0
-        return ahead.get(workflow_id)
+        return ahead
 
     def _read_flow(self, flow_id: str) -> tuple[ControlFlow | None, Sequence[Schedule]]:
-        found = self._rows(
-            """SELECT model, schedules FROM control_flows WHERE control_flow_id = $1
-            UNION ALL SELECT NULL, m.schedules FROM models m WHERE workflow_id IN
-                (SELECT workflow_id FROM schedules WHERE control_flow_id = $1)""",
-            [flow_id],
-        )
+        """With those of its schedules that have no workflow."""
+        query = "SELECT model, schedules FROM control_flows WHERE control_flow_id = ?"
+        found = self._rows(query, [flow_id])
         flow = next((decode_control_flow(model) for model, _ in found if model), None)
-        schedules = (s for _, stored in found for s in decode_schedules(stored))
+        return flow, [schedule for _, stored in found for schedule in decode_schedules(stored)]
+
+    def _read_inside(self, flow_id: str) -> Sequence[Schedule]:
+        query = "SELECT DISTINCT workflow_id FROM schedules WHERE control_flow_id = ?"
+        if ids := [id_ for (id_,) in self._rows(query, [flow_id]) if id_]:
+            self._read_ahead(ids)
+        schedules = (*self._flow(flow_id)[1], *(s for id_ in ids for s in self._schedules(id_)))
         inside = [schedule for schedule in schedules if schedule.control_flow_id == flow_id]
-        return flow, sorted(inside, key=lambda schedule: schedule.id)
+        return sorted(inside, key=lambda schedule: schedule.id)
 
     def _read_uses(self, dataset: Dataset) -> Sequence[Use]:
         if key := known_name(dataset):
