@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 import networkx as nx
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order
 
 from etlmgmt_spark.lineage.namesakes import Name, Namesakes, name_of
 from etlmgmt_spark.lineage.run_order import Node, TaskRow, run_order
 from etlmgmt_spark.model.calls import is_returned
 from etlmgmt_spark.model.dataset import Dataset, is_handed_over
-from etlmgmt_spark.model.graph import reachable
 from etlmgmt_spark.model.places import DIFFERENT, SAME, compare, is_likely
 
 _Meeting = tuple[Name, Sequence[Dataset], Sequence[Dataset]]
@@ -97,9 +100,20 @@ class Dependence:
 
     def fed_by(self, workflow_id: str) -> set[str]:
         """This workflow, and all that may depend on it."""
-        start: Node = "workflow", workflow_id
-        found = reachable([start], self._edges.__getitem__)
-        return {str(name) for kind, name in found if kind == "workflow"}
+        numbers, names, matrix = self._numbered
+        start = numbers["workflow", workflow_id]
+        found = breadth_first_order(matrix, start, return_predecessors=False)
+        return {*names[found]} - {None}
+
+    @cached_property
+    def _numbered(self) -> tuple[dict[Node, int], np.ndarray, csr_array]:
+        """A search may pass most of the graph. Only workflows have names."""
+        numbers = {node: number for number, node in enumerate(self._edges)}
+        names = np.array([name if kind == "workflow" else None for kind, name in numbers], object)
+        ends = [numbers[end] for own in self._edges.values() for end in own]
+        starts = np.cumsum([0, *map(len, self._edges.values())])
+        shape = len(numbers), len(numbers)
+        return numbers, names, csr_array((np.ones(len(ends)), ends, starts), shape)
 
     def places(self) -> dict[str, Place]:
         """A workflow comes after all that may write what it reads, and that run before it."""

@@ -122,7 +122,7 @@ class Chooser:
                 self.items[outcome.id] = Item(outcome)
 
     def _next_round(self, queue: Sequence[Proposal]) -> tuple[list[Proposal], list[Proposal]]:
-        batch, later, wanted = [], [], set[str]()
+        batch, later, wanted = list[Proposal](), [], set[str]()
         narrowed = (p for p in map(self._narrowed, queue) if len(p.workflow_ids) >= p.fewest)
         for proposal in sorted(narrowed, key=self._in_turn):
             is_checked = (id_ := proposal.id) in self._checked

@@ -1,6 +1,6 @@
 """Models as they are stored: MessagePack, compressed with Zstandard.
 
-Most of a model is the tool's own XML. Compressed, a fifteenth of it passes through Spark's JVM.
+Most of a model is the tool's own XML. Compressed, an eighth of it passes through Spark's JVM.
 """
 
 from collections.abc import Callable

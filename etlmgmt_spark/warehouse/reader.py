@@ -4,23 +4,25 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from etlmgmt_spark.errors import EtlmgmtError
 from etlmgmt_spark.object_store.address import Address, AnyPath, each
+from etlmgmt_spark.object_store.errors import explained
 from etlmgmt_spark.warehouse import editions
 from etlmgmt_spark.warehouse.location import is_table, locate
 from etlmgmt_spark.warehouse.names import resolve
 from etlmgmt_spark.warehouse.runs import check_format
-from etlmgmt_spark.warehouse.session import Session, store_error
+from etlmgmt_spark.warehouse.session import Session, data_files, store_error
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from etlmgmt_spark.warehouse.stored import StoredRepository
+    from etlmgmt_spark.warehouse.lookup import Lookup
+    from etlmgmt_spark.warehouse.stored import Models, StoredRepository
 
 _RUNS_NAMED = 10
 
@@ -94,7 +96,25 @@ class Warehouse:
         from etlmgmt_spark.warehouse.stored import StoredRepository
 
         staleness = Staleness(self.rows, self.is_outdated, self._allows_stale)
-        return StoredRepository(self.rows, staleness)
+        models = self._models_by("models", "workflow_id")
+        flows = self._models_by("control_flows", "control_flow_id")
+        return StoredRepository(self.rows, models, flows, staleness)
+
+    def _models_by(self, table: str, key: str) -> "Models":
+        @cache
+        def opened() -> "Lookup":
+            from etlmgmt_spark.warehouse.lookup import Lookup
+
+            if table not in self.versions:
+                raise EtlmgmtError(_advice(table, ["runs", *self.versions]))
+            files = data_files(self.location / table, self.versions[table])
+            return Lookup(files, key, ["model", "schedules"])
+
+        def rows(wanted: str) -> list[tuple[Any, ...]]:
+            with self._reading(), explained(f"Cannot read {self.location / table}"):
+                return opened().rows(wanted)
+
+        return rows
 
     def result(
         self, query: str, parameters: Sequence[object] = ()

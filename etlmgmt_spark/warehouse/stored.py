@@ -1,9 +1,9 @@
 """The repository over stored models, each decoded when it is first asked for."""
 
-from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 from operator import attrgetter
+from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
@@ -26,16 +26,19 @@ from etlmgmt_spark.warehouse.stale import Query, Staleness
 _decode_uses = json.Decoder(list[tuple[str, str, str, Mode]]).decode
 
 _KEPT = 512
-_READ_AHEAD = 200
+_IN_EACH_FLOW = """SELECT control_flow_id, list(DISTINCT workflow_id) FROM schedules
+    WHERE workflow_id <> '' GROUP BY 1"""
+
+# The `model` and the `schedules` of each row of a table that has this key.
+Models = Callable[[str], list[tuple[Any, ...]]]
 
 
 class StoredRepository:
     """An unknown id is a `KeyError`, as in a `MemoryRepository`."""
 
-    def __init__(self, rows: Query, staleness: Staleness) -> None:
-        self._rows = rows
+    def __init__(self, rows: Query, models: Models, flows: Models, staleness: Staleness) -> None:
+        self._rows, self._models, self._flows = rows, models, flows
         self._staleness = staleness
-        self._stored = lru_cache(_KEPT)(self._read_stored)
         self._workflow = lru_cache(_KEPT)(self._read_workflow)
         self._schedules = lru_cache(_KEPT)(self._read_schedules)
         self._flow = lru_cache(_KEPT)(self._read_flow)
@@ -43,9 +46,6 @@ class StoredRepository:
         self._uses = lru_cache(_KEPT)(self._read_uses)
         self._uses_at = cache(self._read_uses_at)
         self._ways = Ways(self)
-        self._users: list[str] = []
-        self._ahead: dict[str, tuple[bytes, bytes]] = {}
-        self._taken = 0
 
     def workflow(self, workflow_id: str) -> Workflow:
         return self._workflow(workflow_id)
@@ -86,59 +86,36 @@ class StoredRepository:
         return [replace(flow, native=()) for flow in flows]
 
     def uses(self, dataset: Dataset) -> Sequence[Use]:
-        uses = self._uses(dataset)
-        self._users = sorted({use.workflow_id for use in uses})
-        return uses
+        return self._uses(dataset)
 
     def way(self, search: Search) -> Sequence[str]:
         return self._ways.shortest(search)
 
     def _read_workflow(self, workflow_id: str) -> Workflow:
-        if stored := self._stored(workflow_id):
-            return self._staleness.marked(decode_workflow(stored[0]))
-        for (work,) in self._rows(
-            "SELECT work FROM control_flows WHERE work_id = ?", [workflow_id]
-        ):
+        for model, _ in self._models(workflow_id):
+            return self._staleness.marked(decode_workflow(model))
+        query = "SELECT work FROM control_flows WHERE work_id = ?"
+        for (work,) in self._rows(query, [workflow_id]):
             return decode_work(work).workflow
         raise KeyError(workflow_id)
 
     def _read_schedules(self, workflow_id: str) -> Sequence[Schedule]:
-        return decode_schedules(stored[1]) if (stored := self._stored(workflow_id)) else ()
-
-    def _read_stored(self, workflow_id: str) -> tuple[bytes, bytes] | None:
-        """Whoever asks for a dataset's uses may go on to its users, and one query serves many.
-
-        The more of the last query's were taken, the more are read.
-        """
-        ahead = self._ahead
-        if workflow_id not in ahead:
-            users, after = self._users, bisect(self._users, workflow_id)
-            more = min(2 * self._taken, _READ_AHEAD) * (workflow_id in users[after - 1 : after])
-            ahead = self._read_ahead([workflow_id, *users[after : after + more]])
-        self._taken += 1
-        return ahead.get(workflow_id)
-
-    def _read_ahead(self, ids: Sequence[str]) -> dict[str, tuple[bytes, bytes]]:
-        marks = ", ".join("?" * len(ids))
-        query = f"SELECT workflow_id, model, schedules FROM models WHERE workflow_id IN ({marks})"
-        self._ahead = ahead = {row[0]: row[1:] for row in self._rows(query, ids)}
-        self._taken = 0
-        return ahead
+        return next((decode_schedules(stored) for _, stored in self._models(workflow_id)), ())
 
     def _read_flow(self, flow_id: str) -> tuple[ControlFlow | None, Sequence[Schedule]]:
         """With those of its schedules that have no workflow."""
-        query = "SELECT model, schedules FROM control_flows WHERE control_flow_id = ?"
-        found = self._rows(query, [flow_id])
+        found = self._flows(flow_id)
         flow = next((decode_control_flow(model) for model, _ in found if model), None)
         return flow, [schedule for _, stored in found for schedule in decode_schedules(stored)]
 
     def _read_inside(self, flow_id: str) -> Sequence[Schedule]:
-        query = "SELECT DISTINCT workflow_id FROM schedules WHERE control_flow_id = ?"
-        if ids := [id_ for (id_,) in self._rows(query, [flow_id]) if id_]:
-            self._read_ahead(ids)
-        schedules = (*self._flow(flow_id)[1], *(s for id_ in ids for s in self._schedules(id_)))
-        inside = [schedule for schedule in schedules if schedule.control_flow_id == flow_id]
+        run = (s for id_ in self._in_each_flow.get(flow_id, ()) for s in self._schedules(id_))
+        inside = [s for s in (*self._flow(flow_id)[1], *run) if s.control_flow_id == flow_id]
         return sorted(inside, key=lambda schedule: schedule.id)
+
+    @cached_property
+    def _in_each_flow(self) -> dict[str, list[str]]:
+        return dict(self._rows(_IN_EACH_FLOW, ()))
 
     def _read_uses(self, dataset: Dataset) -> Sequence[Use]:
         if key := known_name(dataset):

@@ -6,6 +6,7 @@ in linear time. Pregel would take a Spark job for each wave.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -57,7 +58,8 @@ def waves_and_dead_ends(*tables: Sequence[Sequence[Any]]) -> tuple[list[Row], li
     """From the `COLUMNS` of each table."""
     workflows, uses, schedules, tasks = tables
     ids = [workflow_id for (workflow_id,) in workflows]
-    touches = {Touch(id_, dataset_at(place), mode == "write") for id_, mode, place in uses}
+    one_for = cache(dataset_at)  # equal objects take long to compare
+    touches = {Touch(id_, one_for(place), mode == "write") for id_, mode, place in uses}
     starts = {schedule_id: Start(*rest) for schedule_id, *rest in schedules}
     run = {schedule_id: start.workflow_id for schedule_id, start in starts.items()}
     rows = [TaskRow._make((*task, run.get(f"{task[0]}/{task[1]}"))) for task in tasks]
