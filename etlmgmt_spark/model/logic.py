@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from etlmgmt_spark.model.fingerprint import Fingerprints
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.schedule import Schedule
+from etlmgmt_spark.model.step import Step
 from etlmgmt_spark.model.workflow import Parameter, Workflow
 
 # The repository and the folder of a logic. No export holds this text.
@@ -74,7 +75,8 @@ def logic_of(workflow: Workflow, schedules: Sequence[Schedule]) -> Logic:
         parameters=unplaced(workflow.parameters),
         files=(),
         native=(),
-        **dict.fromkeys(("variant", "project", "directory", "home", "owner"), ""),
+        project=workflow.project_id if _has_answers(workflow, schedules) else "",
+        **dict.fromkeys(("variant", "directory", "home", "owner"), ""),
     )
     runs = tuple(
         replace(
@@ -88,6 +90,13 @@ def logic_of(workflow: Workflow, schedules: Sequence[Schedule]) -> Logic:
         for s in schedules
     )
     return first_alike(Logic(msgpack.encode((drawn, runs)), drawn, runs))
+
+
+def _has_answers(workflow: Workflow, schedules: Sequence[Schedule]) -> bool:
+    """Settings that set its datasets apart may name them with their project."""
+    overridden = (Step(o.step, o.operation) for s in schedules for o in s.overrides)
+    datasets = (table.dataset for step in (*workflow.steps, *overridden) for table in step.tables)
+    return any(dataset.apart_from or dataset.in_sql for dataset in datasets)
 
 
 @lru_cache(maxsize=_KEPT)

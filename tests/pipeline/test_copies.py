@@ -1,15 +1,23 @@
 """Exact copies share the work, and still get the rows that each would get alone."""
 
+import tomllib
+
 import pytest
+from msgspec import convert
 from msgspec.structs import replace
 from pyspark.sql import functions as sf
 
 from etlmgmt_spark.checks.findings import findings
+from etlmgmt_spark.formats.importing.stated_settings import Answers
+from etlmgmt_spark.formats.options import ImportOptions
 from etlmgmt_spark.formats.registry import read_exports
 from etlmgmt_spark.model import logic
+from etlmgmt_spark.model.access import accesses
 from etlmgmt_spark.model.expression import Expr, Formula
 from etlmgmt_spark.model.fingerprint import Fingerprints
+from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.operations import Filter
+from etlmgmt_spark.model.questions import ask_if_one
 from etlmgmt_spark.model.schedule import Schedule
 from etlmgmt_spark.model.step import Step
 from etlmgmt_spark.model.types import BOOLEAN
@@ -19,21 +27,22 @@ from etlmgmt_spark.pipeline.runtime.copies import copies_together
 from etlmgmt_spark.pipeline.runtime.producer import Subject
 from etlmgmt_spark.pipeline.runtime.shared_rows import batch_of
 from etlmgmt_spark.pipeline.stages.each_workflow import produce
+from etlmgmt_spark.rewrite.pushdown.analyses import Analysis
 from etlmgmt_spark.settings import Settings
 from etlmgmt_spark.warehouse.tables.lineage import COLUMN_USES, EDGES
+from etlmgmt_spark.warehouse.tables.pushdown import CLEANINGS
 from etlmgmt_spark.warehouse.tables.search import POSTINGS
 from tests.fixtures import EXAMPLES
+from tests.rewrite.pushdown.drawing import Drawing, repository
 
 
 @pytest.fixture(scope="module")
 def copies(tmp_path_factory):
     """Each workflow of an export, with its copy in a folder that is named as a column is."""
     text, found = (EXAMPLES / "staging.xml").read_text(), []
-    for repository, folder in (("PROD", "STAGING"), ("TEST", "AMOUNT")):
-        file = tmp_path_factory.mktemp(repository) / "export.xml"
-        file.write_text(
-            text.replace('"BANK"', f'"{repository}"').replace('"STAGING"', f'"{folder}"')
-        )
+    for home, folder in (("PROD", "STAGING"), ("TEST", "AMOUNT")):
+        file = tmp_path_factory.mktemp(home) / "export.xml"
+        file.write_text(text.replace('"BANK"', f'"{home}"').replace('"STAGING"', f'"{folder}"'))
         read = read_exports([file])
         found.append(
             [Subject(w, tuple(read.schedules(i))) for i, w in sorted(read.workflows.items())]
@@ -82,9 +91,9 @@ def test_a_difference_in_a_schedule_makes_another_logic(copies):
 def test_where_a_parameter_gets_its_value_stays_in_a_copy_s_identity():
     step = Step("keep", Filter(Formula(Expr("parameter", BOOLEAN, value="$$ALL"))))
     forms, logics = set(), set()
-    for repository in ("PROD", "TEST"):
-        workflow = Workflow("powercenter", repository, "F", "m", (step,))
-        given = Parameter("$$ALL", BOOLEAN, bound_to=f"saved by {repository}/F/s")
+    for home in ("PROD", "TEST"):
+        workflow = Workflow("powercenter", home, "F", "m", (step,))
+        given = Parameter("$$ALL", BOOLEAN, bound_to=f"saved by {home}/F/s")
         copy = Subject(workflow, (Schedule("s", "s", "m", parameters=(given,)),))
         assert copy.bound_fingerprints["s"].form == Fingerprints(copy.bound["s"]).form
         forms.add(copy.bound_fingerprints["s"].form)
@@ -105,3 +114,22 @@ def test_copies_follow_each_other_and_a_common_name_is_shared_out(spark):
     folders = [id_.split("/")[1] for id_, _ in ids]
     assert folders[::2] == folders[1::2]
     assert len({task for _, task in ids}) == 4
+
+
+@pytest.mark.parametrize("project", ["", "SALES"])
+def test_an_answer_that_names_the_project_holds_in_the_logic(project):
+    def lookup_of_the_target():
+        m = Drawing()
+        row = m.lookup(m.read(), table="OUT", Connection_Information="GEO")
+        return m.load(m.compute(row, "ZIP=IIF(ISNULL(ZIP), REF_ZIP, ZIP)"), "ID ZIP")
+
+    def candidates(workflow):
+        shared = produce(PRODUCERS, Subject(workflow), Settings())[CLEANINGS]
+        assert len(shared) == len(Analysis(Graph(workflow), Settings().pushdown).candidates)
+        return len(shared)
+
+    drawn = replace(repository(lookup_of_the_target()).workflow("R/F/m"), project=project)
+    used = [a.dataset for a in accesses(Graph(drawn)) if a.mode != "read"]
+    answer = tomllib.loads(ask_if_one(*used).if_no)["imports"]
+    answered, _ = Answers(convert(answer, ImportOptions)).applied(drawn, ())
+    assert (candidates(drawn), candidates(answered)) == (0, 1)
