@@ -161,7 +161,7 @@ class _Planner:
         return changes.placed(estate, outcome)
 
     def write(self, items: dict[str, Item]) -> list[Change]:
-        """Where items cannot be written as one, the last of them gives way."""
+        """Where items cannot be written as one, those that fail alone give way, or the last."""
         made = []
         groups = applied_as_one([i.outcome for i in items.values() if i.status == "ready"])
         while groups:
@@ -172,13 +172,22 @@ class _Planner:
                 if not files.reasons:
                     made.append(changes.change(self._estate, group, files.written))
                     continue
-                *others, last = group
-                with_ = f"It cannot be written with {some(o.id for o in others)}. " * bool(others)
-                refusal = last.refused(*(with_ + reason for reason in files.reasons))
-                items[last.id] = items[last.id]._replace(outcome=refusal)
-                again += applied_as_one(others)
+                refused = {one.id: one for one in self._giving_way(group, files.reasons)}
+                items |= {id_: items[id_]._replace(outcome=one) for id_, one in refused.items()}
+                again += applied_as_one([one for one in group if one.id not in refused])
             groups = again
         return made
+
+    def _giving_way(self, group: Sequence[Outcome], reasons: Sequence[str]) -> list[Outcome]:
+        """An item was checked without the other workflows of its control flows."""
+        *others, last = group
+        if not others:
+            return [last.refused(*reasons)]
+        own = [one for one in group if _has_files([one])]
+        alone = zip(own, self._workshop([self._job([one]) for one in own], Files), strict=True)
+        failing = [one.refused(*files.reasons) for one, files in alone if files.reasons]
+        with_ = f"It cannot be written with {some(o.id for o in others)}. "
+        return failing or [last.refused(*(with_ + reason for reason in reasons))]
 
     def _job(self, group: Sequence[Outcome]) -> Job:
         needed = [replace(one, report=b"", left=(), warnings=(), parts=()) for one in group]
