@@ -23,6 +23,7 @@ from etlmgmt_spark.pipeline.stages.similarity import all_pairs
 from etlmgmt_spark.settings import SparkOptions
 from etlmgmt_spark.warehouse.commit import ROW_GROUP_BYTES
 
+_XML_BYTES = 3 << 30  # of 100,000 generated workflows, for which a run would tune Spark
 OPTIONS = MatchOptions()
 LEAST = OPTIONS.threshold - 10.0**-DECIMALS / 2
 PAIRS = "SELECT workflow_a AS a, workflow_b AS b, cosine AS value FROM '{}/*.parquet'"
@@ -41,7 +42,8 @@ class Contest:
     """Contenders leave their results in the folders `ours` and `theirs`."""
 
     def __init__(self, bench: Bench, count: int) -> None:
-        self.spark = spark_session(SparkOptions(), small=False, log=bench.scratch / "spark.log")
+        log = bench.scratch / "spark.log"
+        self.spark = spark_session(SparkOptions(), size=_XML_BYTES, log=log)
         self.cores, self.count = self.spark.sparkContext.defaultParallelism, count
         self.folder = bench.kept(
             f"vectors_{count}", lambda folder: write(generated_vectors(self.spark, count), folder)

@@ -30,8 +30,6 @@ if TYPE_CHECKING:  # a run that has nothing to do loads neither Spark nor the st
 
     from etlmgmt_spark.pipeline.runtime.runner import Runner
 
-# Up to this much XML, starting up is most of a run.
-_SMALL_BYTES = 256 << 20
 _PACKED_TO_A_TENTH = 10
 _HAS_USABLE_FILES = "SELECT count(*) > 0 FROM imports WHERE workflows + runners > 0"
 
@@ -154,7 +152,7 @@ class _Job:
 
         spark = spark_session(
             self._request.settings.spark,
-            small=self._size() < _SMALL_BYTES,
+            size=self._size(),
             log=None if self._request.verbose else self._log(),
             warehouse=self._location,
             say=self._progress.say,

@@ -135,9 +135,8 @@ class Estate:
         return self._relative(self.profiles[workflow_id].tool, self._paths[workflow_id])
 
     def control_flow_files(self, control_flow_id: str) -> list[str]:
-        query = "SELECT unnest(paths) FROM control_flows WHERE control_flow_id = ?"
         tool = self.repository.control_flow(control_flow_id).tool
-        return self._relative(tool, [path for (path,) in self.rows(query, [control_flow_id])])
+        return self._relative(tool, self._flow_paths[control_flow_id])
 
     def companions(self, workflow_id: str, endings: Sequence[str]) -> list[str]:
         """The files of the exports that have the stem of one of its own."""
@@ -170,6 +169,11 @@ class Estate:
     @cached_property
     def _paths(self) -> dict[str, list[str]]:
         return dict(self.rows("SELECT workflow_id, paths FROM models", ()))
+
+    @cached_property
+    def _flow_paths(self) -> dict[str, list[str]]:
+        query = "SELECT control_flow_id, flatten(list(paths)) FROM control_flows GROUP BY 1"
+        return dict(self.rows(query, ()))
 
     @cached_property
     def _reports(self) -> dict[str, Report]:

@@ -13,7 +13,8 @@ STAGING = "_staging"
 
 def keep_files(location: AnyPath, folder: str, files: Mapping[str, bytes]) -> list[str]:
     """The folder's name ends in a digest of the files, so no run changes those of another."""
-    digest = hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:8]
+    own = sorted((name, hashlib.sha256(content).digest()) for name, content in files.items())
+    digest = hashlib.sha256(repr(own).encode()).hexdigest()[:8]
     parts = [_safe(part) for part in f"{folder}-{digest}".split("/")]
     names = ["/".join(("files", *parts, _safe(name))) for name in files]
     paths = [location / name for name in names]

@@ -25,8 +25,8 @@ class Patch(NamedTuple):
 def commit_patch(spec: TableSpec, patch: Patch) -> Stored:
     # A query with a join would not keep the order of the files.
     batches = patch.earlier.arrow_batches(f'FROM "{spec.name}"', spec.in_a_group)
-    stays = ~pc.field("workflow_id").isin(patch.workflow_ids)
-    kept = (pa.table(batch.filter(stays)) for batch in batches)
+    gone = pa.array(patch.workflow_ids, pa.string())
+    kept = (pa.table(b.filter(pc.invert(pc.is_in(b["workflow_id"], gone)))) for b in batches)
     groups = (rows.select(spec.schema.names).cast(spec.schema) for rows in kept)
     location, content = patch.earlier.location, io.BytesIO()
     with pq.ParquetWriter(content, spec.schema, compression="zstd") as writer:

@@ -19,6 +19,7 @@ from etlmgmt_spark.object_store.address import AnyPath
 from etlmgmt_spark.pipeline.runtime.cache_keys import recipe
 from etlmgmt_spark.pipeline.runtime.stage import Context
 from etlmgmt_spark.planning.plan import Job
+from etlmgmt_spark.warehouse.encoding import compressed, uncompressed
 from etlmgmt_spark.warehouse.reader import Warehouse
 from etlmgmt_spark.warehouse.spec import TableSpec
 
@@ -60,7 +61,8 @@ class Attempts:
         self._done |= zip(longest_first, self._do([new[k] for k in longest_first]), strict=True)
         if new:
             self._context.work[self._counted] = self._context.work.get(self._counted, 0) + len(new)
-        return [msgpack.decode(self._done[key].result, type=result) for key, _ in keyed]
+        found = (uncompressed(self._done[key].result) for key, _ in keyed)
+        return [msgpack.decode(one, type=result) for one in found]
 
     def rows(self) -> pa.Table:
         return self._table.arrow((key, *attempt) for key, attempt in self._done.items())
@@ -113,4 +115,6 @@ def _attempt_apart(run: Callable[[Repository], Any]) -> _Attempt:
 def _attempt(run: Callable[[Repository], Any], answers: Answers) -> _Attempt:
     consulted = Consulted(answers.repository)
     result, asked = run(consulted), consulted.requests
-    return _Attempt(msgpack.encode(asked), answers.digest(asked), msgpack.encode(result))
+    return _Attempt(
+        msgpack.encode(asked), answers.digest(asked), compressed(msgpack.encode(result))
+    )

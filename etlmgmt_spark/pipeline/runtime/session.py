@@ -43,9 +43,12 @@ _LOCAL = {
 
 # Loading Spark's classes would set off several full collections.
 _JVM = "-XX:+UseParallelGC -XX:MetaspaceSize=256m"
-_SMALL_JVM = " -XX:TieredStopAtLevel=1"
+# Up to this much XML, the optimising compiler takes more time than it saves.
+_SHORT_BYTES = 2 << 30
+_SHORT_JVM = " -XX:TieredStopAtLevel=1"
 
 # With few rows, generating code and planning again take longer than the work that they speed up.
+_SMALL_BYTES = 256 << 20
 _SMALL = {
     "spark.sql.shuffle.partitions": str(os.cpu_count()),
     "spark.sql.adaptive.enabled": "false",
@@ -67,19 +70,19 @@ _REQUIRED = {
 def spark_session(
     options: SparkOptions,
     *,
-    small: bool = True,
+    size: int = 0,
     log: Path | None = None,
     warehouse: AnyPath | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> SparkSession:
-    """A `small` job ends before the JVM's optimising compiler would pay for itself.
+    """`size` is about how many bytes of XML the job is for.
 
     With a `log`, Spark's own messages go there, or under spark-submit are left out. The
     `warehouse` may call for more jars.
     """
     context = SparkContext._active_spark_context
     if context is None:
-        context = _start(options, small, log, warehouse, say)
+        context = _start(options, size, log, warehouse, say)
     _check_jars(context._jvm)
     spark = SparkSession.builder.getOrCreate()
     for key, value in _REQUIRED.items():
@@ -92,7 +95,7 @@ def spark_session(
 
 def _start(
     options: SparkOptions,
-    small: bool,
+    size: int,
     log: Path | None,
     warehouse: AnyPath | None,
     say: Callable[[str], None],
@@ -106,13 +109,13 @@ def _start(
         check_java()
         jars = [str(jar) for jar in find_jars(options, say, warehouse)]
         say("Starting Spark")
-        gateway = _launch(options, given, small, log, jars)
+        gateway = _launch(options, given, size, log, jars)
     _check_jars(gateway.jvm)
     conf = SparkConf(_jvm=gateway.jvm)
     defaults = dict(_DEFAULTS)
     if conf.get("spark.master", "local").startswith("local"):
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        defaults |= _LOCAL | (_SMALL if small else {})
+        defaults |= _LOCAL | (_SMALL if size < _SMALL_BYTES else {})
     if is_submitted and log:
         defaults["spark.log.level"] = "FATAL"
     for key, value in (defaults | given).items():
@@ -123,7 +126,7 @@ def _start(
 def _launch(
     options: SparkOptions,
     given: dict[str, str],
-    small: bool,
+    size: int,
     log: Path | None,
     jars: list[str],
 ) -> Any:
@@ -131,7 +134,7 @@ def _launch(
     launch |= {"spark.app.name": "etlmgmt", "spark.ui.showConsoleProgress": "false"}
     if options.master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        launch["spark.driver.defaultJavaOptions"] = _JVM + _SMALL_JVM * small
+        launch["spark.driver.defaultJavaOptions"] = _JVM + _SHORT_JVM * (size < _SHORT_BYTES)
         launch["spark.driver.extraClassPath"] = os.pathsep.join(jars)
     else:
         launch["spark.jars"] = ",".join(jars)

@@ -62,7 +62,7 @@ ATTEMPT = (
     column("key", TEXT, "A digest of what was tried, and of the code and settings."),
     column("questions", BYTES, "What it asked of the repository, as MessagePack."),
     column("answers", TEXT, "A digest of the answers."),
-    column("result", BYTES, "What it gave, with its files, as MessagePack."),
+    column("result", BYTES, "What it gave, with its files, as compressed MessagePack."),
 )
 
 MERGE_ATTEMPTS = table(
