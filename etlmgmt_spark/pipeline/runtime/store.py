@@ -26,7 +26,8 @@ from etlmgmt_spark.warehouse.transactions import MARK, TABLE_PROPERTIES, is_mark
 
 class Store:
     """Spark's Delta writer takes about a second however few the rows, which would be most of a
-    local run. Unless `by_spark`, Spark writes the Parquet files and `deltalake` commits them.
+    local run. Unless `by_spark`, Spark writes a DataFrame's Parquet files and `deltalake` commits
+    them, as it does all other rows.
     """
 
     def __init__(self, spark: SparkSession, location: AnyPath, by_spark: bool) -> None:
