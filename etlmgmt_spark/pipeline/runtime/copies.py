@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sf
 
 # Copies differ in size only by the names of their places.
-_SIZE_BITS = 8
+_SIZE_BITS = 9
 
 
 def copies_together(models: DataFrame, tasks: int) -> DataFrame:
