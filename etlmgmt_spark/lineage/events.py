@@ -8,15 +8,15 @@ from operator import itemgetter
 from typing import Any
 from urllib.parse import quote
 
-from msgspec import Raw, Struct, json, msgpack
+from msgspec import Raw, Struct, json
 from openlineage.client.event_v2 import Job, JobEvent
 from openlineage.client.facet_v2 import column_lineage_dataset as facet
 from openlineage.client.serde import Serde
 
 from etlmgmt_spark.lineage.walk import ANY, PLACED, Query
 from etlmgmt_spark.model.dataset import Dataset
+from etlmgmt_spark.model.encoding import decode_work
 from etlmgmt_spark.model.places import dataset_at, path_of
-from etlmgmt_spark.model.work import Work
 
 PRODUCER = "urn:etlmgmt"
 _WORKFLOWS_A_QUERY = 1000
@@ -52,7 +52,7 @@ def events(query: Query, time: str) -> Iterator[bytes]:
     """One line of JSON for each workflow under each of its schedules, and each task's work."""
     workflows = query("SELECT workflow_id, tool FROM workflows ORDER BY 1", ())
     stored = query("SELECT work FROM control_flows WHERE work IS NOT NULL ORDER BY work_id", ())
-    work = (msgpack.decode(encoded, type=Work) for (encoded,) in stored)
+    work = (decode_work(encoded) for (encoded,) in stored)
     workflows += [(one.id, one.workflow.tool) for one in work]
     blank = Serde.to_dict(JobEvent(eventTime=time, producer=PRODUCER, job=Job("", "")))
     for start in range(0, len(workflows), _WORKFLOWS_A_QUERY):

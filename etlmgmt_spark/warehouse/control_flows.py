@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from etlmgmt_spark.comprehension.control_flow import ShownTask, flow_diagram, shown_tasks
+from etlmgmt_spark.model.encoding import decode_work
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.schedule import ControlFlow
 from etlmgmt_spark.pictures.diagram import Diagram
-from etlmgmt_spark.warehouse.encoding import decode_work
 from etlmgmt_spark.warehouse.reader import Warehouse
 
 

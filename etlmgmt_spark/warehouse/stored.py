@@ -10,17 +10,17 @@ from msgspec.structs import replace
 
 from etlmgmt_spark.model.access import Access, Mode
 from etlmgmt_spark.model.dataset import Dataset
-from etlmgmt_spark.model.places import PLACE, dataset_at, known_name, may_be
-from etlmgmt_spark.model.repository import Use, callers_among
-from etlmgmt_spark.model.schedule import ControlFlow, Schedule
-from etlmgmt_spark.model.ways import Search, Ways
-from etlmgmt_spark.model.workflow import Workflow
-from etlmgmt_spark.warehouse.encoding import (
+from etlmgmt_spark.model.encoding import (
     decode_control_flow,
     decode_schedules,
     decode_work,
     decode_workflow,
 )
+from etlmgmt_spark.model.places import PLACE, dataset_at, known_name, may_be
+from etlmgmt_spark.model.repository import Use, callers_among
+from etlmgmt_spark.model.schedule import ControlFlow, Schedule
+from etlmgmt_spark.model.ways import Search, Ways
+from etlmgmt_spark.model.workflow import Workflow
 from etlmgmt_spark.warehouse.stale import Query, Staleness
 
 _decode_uses = json.Decoder(list[tuple[str, str, str, Mode]]).decode

@@ -13,12 +13,12 @@ from etlmgmt_spark.cli.main import main
 from etlmgmt_spark.errors import RefusedError
 from etlmgmt_spark.formats.importing.objects import Found, stored
 from etlmgmt_spark.formats.registry import import_exports
+from etlmgmt_spark.model.encoding import uncompressed
 from etlmgmt_spark.pipeline.importing.file_history import Scan, as_table
 from etlmgmt_spark.pipeline.importing.object_rows import object_row, objects_in
 from etlmgmt_spark.pipeline.runtime.stage import spark_schema
 from etlmgmt_spark.pipeline.runtime.store import Store
 from etlmgmt_spark.warehouse.commit import commit_rows
-from etlmgmt_spark.warehouse.encoding import uncompressed
 from etlmgmt_spark.warehouse.publish import commit_runs
 from etlmgmt_spark.warehouse.reader import Warehouse
 from etlmgmt_spark.warehouse.runs import read_runs

@@ -5,10 +5,10 @@ from msgspec import msgpack
 from msgspec.structs import asdict
 
 from etlmgmt_spark.formats.options import ImportOptions
+from etlmgmt_spark.model.encoding import uncompressed
 from etlmgmt_spark.model.workflow import Workflow
 from etlmgmt_spark.pipeline.importing import build, scan
 from etlmgmt_spark.settings import Settings
-from etlmgmt_spark.warehouse.encoding import uncompressed
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS, IMPORTS, MODELS, OBJECTS
 from tests.formats.exports import document, imported, objects, session, zipped
 from tests.formats.importing.test_linking import shared_folder, versions

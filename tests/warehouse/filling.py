@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec import msgpack
 
+from etlmgmt_spark.model.encoding import compressed
 from etlmgmt_spark.pipeline.runtime.producer import Subject
 from etlmgmt_spark.pipeline.stages import control_flows, describe, index
 from etlmgmt_spark.settings import Settings
@@ -58,9 +59,13 @@ def model_row(workflow, schedules):
 
 
 def flow_row(model, schedules):
-    encoded = msgpack.encode(model), msgpack.encode(schedules)
+    encoded = _stored(model), _stored(schedules)
     return model.id, "", [], *encoded, hashlib.sha256(b"".join(encoded)).hexdigest(), None, None
 
 
 def work_row(work):
-    return "", "", [], None, msgpack.encode(()), work.id, work.id, msgpack.encode(work)
+    return "", "", [], None, _stored(()), work.id, work.id, _stored(work)
+
+
+def _stored(model):
+    return compressed(msgpack.encode(model))

@@ -19,9 +19,9 @@ from etlmgmt_spark.formats.importing.objects import WORKFLOW, Key
 from etlmgmt_spark.formats.importing.reports import Applied, Gap
 from etlmgmt_spark.formats.options import ImportOptions
 from etlmgmt_spark.formats.registry import importers
+from etlmgmt_spark.model.encoding import compressed
 from etlmgmt_spark.model.work import Work
 from etlmgmt_spark.model.workflow import Workflow
-from etlmgmt_spark.warehouse.encoding import compressed
 from etlmgmt_spark.warehouse.spec import BOOL, BYTES, TEXT, TEXTS, Row, column, table
 from etlmgmt_spark.warehouse.tables.imports import BUILDS, CONTROL_FLOWS, IMPORTS, MODELS
 

@@ -13,13 +13,13 @@ from msgspec import msgpack
 
 from etlmgmt_spark.gc_tuning import few_collections
 from etlmgmt_spark.model.consulted import Answers, Consulted, Request
+from etlmgmt_spark.model.encoding import compressed, uncompressed
 from etlmgmt_spark.model.repository import Repository
 from etlmgmt_spark.model.shape import digest_of
 from etlmgmt_spark.object_store.address import AnyPath
 from etlmgmt_spark.pipeline.runtime.cache_keys import recipe
 from etlmgmt_spark.pipeline.runtime.stage import Context
 from etlmgmt_spark.planning.plan import Job
-from etlmgmt_spark.warehouse.encoding import compressed, uncompressed
 from etlmgmt_spark.warehouse.reader import Warehouse
 from etlmgmt_spark.warehouse.spec import TableSpec
 

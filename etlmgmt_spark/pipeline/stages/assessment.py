@@ -14,6 +14,7 @@ from etlmgmt_spark.assessment.copies import Copies
 from etlmgmt_spark.assessment.features import features, validity
 from etlmgmt_spark.assessment.options import AssessmentOptions
 from etlmgmt_spark.gc_tuning import few_collections
+from etlmgmt_spark.model.encoding import decode_control_flow, decode_schedules, decode_workflow
 from etlmgmt_spark.model.logic import Logic
 from etlmgmt_spark.pipeline.runtime.changed import Changed
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
@@ -27,7 +28,6 @@ from etlmgmt_spark.pipeline.runtime.stage import (
     spark_schema,
 )
 from etlmgmt_spark.settings import Settings
-from etlmgmt_spark.warehouse.encoding import decode_control_flow, decode_schedules, decode_workflow
 from etlmgmt_spark.warehouse.spec import Row
 from etlmgmt_spark.warehouse.tables.assessment import ASSESSMENT, BLOCKERS, COUNTS, FEATURES
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS, MODELS

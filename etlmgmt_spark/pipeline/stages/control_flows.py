@@ -1,5 +1,6 @@
 """The tasks and links of control flows, and their index."""
 
+from etlmgmt_spark.model import encoding
 from etlmgmt_spark.model.dataset import is_handed_over
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.model.schedule import ControlFlow
@@ -9,7 +10,6 @@ from etlmgmt_spark.pipeline.runtime.one_pass import Produced, one_pass
 from etlmgmt_spark.pipeline.runtime.stage import Context, Outputs, Stage
 from etlmgmt_spark.search.facets import dataset_values
 from etlmgmt_spark.search.postings import flow_postings, work_postings
-from etlmgmt_spark.warehouse import encoding
 from etlmgmt_spark.warehouse.tables.control_flows import (
     FLOW_FACETS,
     FLOW_POSTINGS,

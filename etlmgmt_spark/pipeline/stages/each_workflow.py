@@ -7,6 +7,7 @@ from functools import partial
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
 
+from etlmgmt_spark.model import encoding
 from etlmgmt_spark.pipeline.runtime.changed import Changed
 from etlmgmt_spark.pipeline.runtime.copies import copies_together
 from etlmgmt_spark.pipeline.runtime.one_pass import Rows, one_pass
@@ -15,7 +16,6 @@ from etlmgmt_spark.pipeline.runtime.shared_rows import SharedRows
 from etlmgmt_spark.pipeline.runtime.stage import Context, Outputs, Read, Stage
 from etlmgmt_spark.pipeline.stages.describe import control_flow_rows
 from etlmgmt_spark.settings import Settings
-from etlmgmt_spark.warehouse import encoding
 from etlmgmt_spark.warehouse.spec import Row, TableSpec
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS, MODELS
 from etlmgmt_spark.warehouse.tables.repository import PROBLEMS

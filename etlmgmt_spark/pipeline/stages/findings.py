@@ -14,6 +14,7 @@ from etlmgmt_spark.checks.findings import ASKED, Finding, check_options, finding
 from etlmgmt_spark.checks.keys import declared_keys
 from etlmgmt_spark.checks.options import DesignOptions
 from etlmgmt_spark.gc_tuning import few_collections
+from etlmgmt_spark.model import encoding
 from etlmgmt_spark.pipeline.runtime.changed import Changed
 from etlmgmt_spark.pipeline.runtime.copies import copies_together
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
@@ -27,7 +28,6 @@ from etlmgmt_spark.pipeline.runtime.stage import (
     spark_schema,
 )
 from etlmgmt_spark.settings import Settings
-from etlmgmt_spark.warehouse import encoding
 from etlmgmt_spark.warehouse.tables.checks import FINDINGS, GAPS, LACKS, TABLE_KEYS
 from etlmgmt_spark.warehouse.tables.imports import MODELS
 from etlmgmt_spark.warehouse.tables.repository import DATASET_USES, WORKFLOWS

@@ -8,6 +8,7 @@ from msgspec import msgpack
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sf
 
+from etlmgmt_spark.model.encoding import decode_control_flow
 from etlmgmt_spark.model.task_graph import task_depths, task_graph
 from etlmgmt_spark.pipeline.runtime.producer import Producer, Rows, Subject
 from etlmgmt_spark.pipeline.runtime.stage import Batches, Context, Outputs, Stage, spark_schema
@@ -15,7 +16,6 @@ from etlmgmt_spark.rewrite.core.row_counts import RowCounts, load_row_counts
 from etlmgmt_spark.rewrite.merge import candidates
 from etlmgmt_spark.rewrite.merge.options import Answer
 from etlmgmt_spark.settings import Settings
-from etlmgmt_spark.warehouse.encoding import decode_control_flow
 from etlmgmt_spark.warehouse.spec import INT, LONG, TEXT, TEXTS, column, table
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS
 from etlmgmt_spark.warehouse.tables.merge import MERGE_CANDIDATES, MERGE_PROFILES

@@ -6,12 +6,12 @@ from pyspark.sql import functions as sf
 
 from etlmgmt_spark.lineage.architecture import vertices
 from etlmgmt_spark.model.calls import with_calls
+from etlmgmt_spark.model.encoding import decode_schedules, decode_work, decode_workflow
 from etlmgmt_spark.model.graph import Graph
 from etlmgmt_spark.pipeline.runtime.changed import STREAMED_ROWS, Changed
 from etlmgmt_spark.pipeline.runtime.one_pass import Produced, one_pass
 from etlmgmt_spark.pipeline.runtime.stage import Context, Outputs, Read, Stage
 from etlmgmt_spark.pipeline.runtime.table_files import Files
-from etlmgmt_spark.warehouse.encoding import decode_schedules, decode_work, decode_workflow
 from etlmgmt_spark.warehouse.tables.imports import CONTROL_FLOWS, MODELS
 from etlmgmt_spark.warehouse.tables.lineage import COLUMN_USES, VERTICES
 from etlmgmt_spark.warehouse.tables.repository import DATASET_USES

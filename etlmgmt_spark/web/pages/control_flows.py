@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Response
 
 from etlmgmt_spark.errors import EtlmgmtError
+from etlmgmt_spark.model.encoding import decode_work
 from etlmgmt_spark.model.schedule import calls
 from etlmgmt_spark.pictures.diagram import Node
 from etlmgmt_spark.warehouse.control_flows import shown_flow
-from etlmgmt_spark.warehouse.encoding import decode_work
 from etlmgmt_spark.warehouse.subjects import subject_named
 from etlmgmt_spark.web.choices import CONTROL_FLOWS, UnclearNameError
 from etlmgmt_spark.web.drawing import node_address, picture
