@@ -10,7 +10,11 @@ from etlmgmt_spark.cli.main import main
 from etlmgmt_spark.lineage.paths import REACHED, walking
 from etlmgmt_spark.lineage.upstream import upstream
 from etlmgmt_spark.lineage.walk import Spot, Walker
+from etlmgmt_spark.model.repository import MemoryRepository
+from etlmgmt_spark.model.work import Work
+from etlmgmt_spark.pipeline.stages import describe, lineage
 from tests.lineage.building import filled, load, random_loads, stored
+from tests.warehouse.filling import fill
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -165,6 +169,15 @@ def test_openlineage_events_carry_column_facets(ask, capsys, tmp_path):
         ("ID", "INDIRECT"),
         ("NAME", "DIRECT"),
     ]
+
+
+def test_openlineage_has_an_event_for_the_work_of_a_task(tmp_path):
+    work = Work(load("task", stored("A"), stored("B")))
+    fill(tmp_path, MemoryRepository([], work=[work]), (describe.PRODUCER, lineage.PRODUCER))
+    events = tmp_path / "events.ndjson"
+    assert main(["lineage", "--openlineage", str(events), "--warehouse", str(tmp_path)]) == 0
+    event = json.loads(events.read_text())
+    assert (event["job"]["name"], [d["name"] for d in event["outputs"]]) == (work.id, ["B"])
 
 
 def test_a_long_table_of_effects_names_the_columns_of_a_dataset_in_one_line(
