@@ -72,8 +72,12 @@ def new_file(location: AnyPath, spec: TableSpec) -> AnyPath:
 
 
 def count_rows(file: AnyPath) -> int:
+    return int(footer_of(file).num_rows)
+
+
+def footer_of(file: AnyPath) -> pq.FileMetaData:
     with file.open("rb") as stream:
-        return int(pq.read_metadata(stream).num_rows)
+        return pq.read_metadata(stream)
 
 
 def _adding(file: AnyPath) -> AddAction:

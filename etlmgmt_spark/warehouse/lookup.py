@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from etlmgmt_spark.object_store.address import AnyPath, each
+from etlmgmt_spark.warehouse.commit import footer_of
 
 _GROUPS_OF_KEYS, _GROUPS_OF_ROWS = 1 << 14, 16
 
@@ -25,7 +26,7 @@ class _Group(NamedTuple):
 
 class Lookup:
     def __init__(self, files: Sequence[AnyPath], key: str, columns: Sequence[str]) -> None:
-        self._files, self._footers = files, each(_footer, files)
+        self._files, self._footers = files, each(footer_of, files)
         self._groups = [
             _Group(file, number, bounds)
             for file, footer in enumerate(self._footers)
@@ -47,11 +48,6 @@ class Lookup:
         with self._files[group.file].open("rb") as stream:
             file = pq.ParquetFile(stream, metadata=self._footers[group.file], pre_buffer=False)
             return file.read_row_group(group.number, columns, use_threads=False)
-
-
-def _footer(file: AnyPath) -> pq.FileMetaData:
-    with file.open("rb") as stream:
-        return pq.read_metadata(stream)
 
 
 def _bounds(footer: pq.FileMetaData, key: str) -> Iterator[tuple[str, str] | None]:

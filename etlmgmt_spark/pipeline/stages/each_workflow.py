@@ -49,11 +49,9 @@ def _build(producers: Sequence[Producer], tables: Sequence[TableSpec], context: 
     context.work["indexed"] = changed.count
     if changed.is_nothing:
         return changed.kept(tables)
-    subjects = copies_together(changed.among(_subjects(context.read)), changed.tasks).drop(
-        "workflow_id"
-    )
+    subjects = copies_together(changed.among(_subjects(context.read)), changed.tasks)
     work = partial(_decode_and_produce, producers, context.settings)
-    produced = one_pass(context, subjects, tables, work, changed.are_few)
+    produced = one_pass(context, subjects.drop("workflow_id"), tables, work, changed.are_few)
     return {spec: changed.patched(spec, rows) for spec, rows in produced.items()}
 
 

@@ -75,7 +75,7 @@ BUILDS = table(
     "Each workflow or runner that was built, or tried, so that the next run need not.",
     column("build", TEXT, "A digest of all that it was built from."),
     column("scope", TEXT, "Its tool, repository and folder."),
-    column("gaps", BYTES, "What it lacks, as compressed MessagePack; NULL if nothing."),
+    column("gaps", BYTES, "What it lacks, as MessagePack; NULL if nothing."),
     internal=True,
 )
 
